@@ -65,10 +65,10 @@ def main():
         rate = rates[name] = olwd.analysis.fit_rate(HORIZONS, regret)
         print(
             f"{name}: mean regret {regret[-1].mean():.0f} at {HORIZONS[-1]} rounds, "
-            f"exponent {rate.exponent:.2f} ({rate.low:.2f} to {rate.high:.2f})"
+            f"exponent {rate.exponent:.2f} ({rate.lower:.2f} to {rate.upper:.2f})"
         )
-    assert rates["shelf"].high < 0.6  # No faster than about the root of the horizon.
-    assert rates["fixed"].low > 0.85  # About linear.
+    assert rates["shelf"].upper < 0.6  # No faster than about the root of the horizon.
+    assert rates["fixed"].lower > 0.85  # About linear.
 
 
 if __name__ == "__main__":

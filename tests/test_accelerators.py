@@ -14,10 +14,7 @@ from references import lq_functions, lq_total, noisy_wave, random_plant
 from test_every_learner import EVERY, GAMES
 
 import olwd_jax as olwd
-from olwd_jax import adversaries as A
-from olwd_jax import analysis, mdp, search
-from olwd_jax import learners as L
-from olwd_jax import problems as P
+from olwd_jax import adversaries as A, analysis, learners as L, mdp, problems as P, search
 from olwd_jax.numerics import compiled, untraced
 from olwd_jax.spaces import Ball, Box
 

@@ -9,9 +9,7 @@ from references import random_plant
 from toys import Script
 
 import olwd_jax as olwd
-from olwd_jax import adversaries as A
-from olwd_jax import learners as L
-from olwd_jax import problems as P
+from olwd_jax import adversaries as A, learners as L, problems as P
 from olwd_jax.spaces import Ball, Finite
 
 

@@ -9,8 +9,7 @@ import pytest
 from games import PROBLEMS, draw
 
 import olwd_jax as olwd
-from olwd_jax import adversaries as A
-from olwd_jax import learners as L
+from olwd_jax import adversaries as A, learners as L
 from olwd_jax.problems import Experts, MovementGame, SwitchingCost
 from olwd_jax.spaces import Finite
 

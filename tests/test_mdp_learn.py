@@ -11,8 +11,7 @@ import scipy.special
 import scipy.stats
 
 import olwd_jax as olwd
-from olwd_jax import learners
-from olwd_jax import mdp as rl
+from olwd_jax import learners, mdp as rl
 from olwd_jax.game import run_keys
 from olwd_jax.numerics import Stream, stream
 

@@ -20,7 +20,7 @@ checkpoints = 1
 kind = "experts"
 [[learners]]
 kind = "hedge"
-sweep.step_size = [0.5, 1.0, 2.0, 4.0, 8.0]
+sweep.learning_rate = [0.5, 1.0, 2.0, 4.0, 8.0]
 [[adversaries]]
 kind = "iid"
 sample = "processes_own:coin"

@@ -12,8 +12,7 @@ import pytest
 from games import PROBLEMS, draw
 
 import olwd_jax as olwd
-from olwd_jax import adversaries as A
-from olwd_jax import learners as L
+from olwd_jax import adversaries as A, learners as L
 from olwd_jax.analysis import fit_rate, regret_rate
 from olwd_jax.problems import DisturbedLQ, Experts, NonlinearControl
 from olwd_jax.spaces import Box
@@ -24,7 +23,7 @@ T = np.array([1000, 4000, 16000])
 @pytest.mark.parametrize("exponent", [0.25, 0.5, 2 / 3, 1])
 def test_a_power_is_recovered(exponent):
     rate = fit_rate(T, 3 * T**exponent)
-    assert (rate.growth, rate.high) == ("power", np.inf)
+    assert (rate.growth, rate.upper) == ("power", np.inf)
     assert (rate.exponent, rate.constant) == pytest.approx((exponent, 3))
 
 
@@ -32,7 +31,7 @@ def test_the_interval_covers_the_exponent_as_often_as_it_says():
     rng = np.random.default_rng(0)
     tables = T[:, None] ** 0.5 * (1 + 0.2 * rng.normal(size=(100, 3, 8)))
     rates = [fit_rate(T, table, confidence=0.8) for table in tables]
-    assert 70 <= sum(rate.low < 0.5 < rate.high for rate in rates) <= 90
+    assert 70 <= sum(rate.lower < 0.5 < rate.upper for rate in rates) <= 90
 
 
 @pytest.mark.parametrize(
@@ -131,4 +130,4 @@ def test_a_default_learners_exponent(problem, learner, least):
 @pytest.mark.slow
 def test_ftpl_has_sublinear_regret_on_an_mdp():
     """Its one draw gives its regret long tails, so even 1,024 runs leave a wide interval."""
-    assert hardest(PROBLEMS["rotating mdp"](), L.FTPL(), runs=1024).high < 1
+    assert hardest(PROBLEMS["rotating mdp"](), L.FTPL(), runs=1024).upper < 1

@@ -11,8 +11,7 @@ import references
 import toys
 
 import olwd_jax as olwd
-from olwd_jax import adversaries as A
-from olwd_jax import learners as L
+from olwd_jax import adversaries as A, learners as L
 from olwd_jax.numerics import replace
 from olwd_jax.search import SearchFailed, regret_gradient, search_adversary, search_robust, tune
 from olwd_jax.spaces import Ball, Box, Finite
@@ -90,7 +89,7 @@ def check_gradients(problem, learner, setting):
     np.testing.assert_allclose(ours, [by_setting, by_moves], rtol=1e-4)
 
 
-def test_a_users_step_size_is_tuned_on_other_seeds_than_value_it():
+def test_a_users_learning_rate_is_tuned_on_other_seeds_than_value_it():
     problem = olwd.make_problem(
         lambda p, x, z: x, lambda p, x, z: (p - z) ** 2 / 2, 0.0, Finite([0.0, 1.0])
     )
@@ -113,8 +112,8 @@ def test_a_users_step_size_is_tuned_on_other_seeds_than_value_it():
 
 def test_the_settings_must_exist():
     game = toys.tracker(), L.MiniBatch(L.OnlineGradientDescent()), A.Constant(1.0)
-    with pytest.raises(ValueError, match=r"no setting 'step_size'.*'learner\.step_size'"):
-        tune(*game, horizon=5, settings=["step_size"])
+    with pytest.raises(ValueError, match=r"no setting 'learning_rate'.*'learner\.learning_rate'"):
+        tune(*game, horizon=5, settings=["learning_rate"])
     with pytest.raises(ValueError, match="nothing to tune"):
         tune(linear(), L.Riccati(), A.Constant(1.0), horizon=5)
 
@@ -147,11 +146,11 @@ def test_tuning_matches_a_fine_grid_for_a_fifth_of_its_runs(problem, learner, st
 def test_a_learner_that_picks_from_a_list_is_tuned_by_evolution():
     problem = olwd.problems.Experts(3)
     coins = A.IID(lambda key: 1.0 * jax.random.bernoulli(key, jnp.array([0.2, 0.5, 0.5])))
-    bounds = {"step_size": Box(0.01, 3.0)}
-    found = tune(problem, L.Hedge(step_size=0.02), coins, horizon=100, settings=bounds)
+    bounds = {"learning_rate": Box(0.01, 3.0)}
+    found = tune(problem, L.Hedge(learning_rate=0.02), coins, horizon=100, settings=bounds)
     # One expert is best throughout, so the greatest step is.
     assert found.method == "evolution"
-    assert 2 < found.learner.step_size <= 3
+    assert 2 < found.learner.learning_rate <= 3
 
 
 def test_the_worst_sequence_for_a_scalar_plant_under_a_fixed_gain():

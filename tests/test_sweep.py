@@ -10,15 +10,13 @@ import pyarrow.parquet as pq
 import pytest
 
 import olwd_jax as olwd
-from olwd_jax import adversaries as A
-from olwd_jax import learners as L
-from olwd_jax import problems as P
+from olwd_jax import adversaries as A, learners as L, problems as P
 from olwd_jax.analysis import _together
 from olwd_jax.experiments import _measure, load_results, merge_shards
 
 EXPERTS = P.Experts(3)
 COINS = A.IID(lambda key: jax.random.uniform(key, (3,)))
-HEDGES = olwd.vary(L.Hedge, step_size=[0.5, 2.0])
+HEDGES = olwd.vary(L.Hedge, learning_rate=[0.5, 2.0])
 
 
 def small(learners=HEDGES, adversary=COINS, **options):
@@ -92,7 +90,7 @@ def test_learners_in_other_batches_share_the_comparators(monkeypatch, batches):
 
 def test_more_seeds_and_learners_compute_only_what_is_new(tmp_path, batches):
     first = small(out=tmp_path)
-    more = [HEDGES, olwd.vary(L.Hedge, step_size=[1.0])]
+    more = [HEDGES, olwd.vary(L.Hedge, learning_rate=[1.0])]
     batches.clear()
     table = small(more, seeds=8, out=tmp_path)
     assert sum(batch.runs for _, batch in batches) == 24 - 8

@@ -4,8 +4,7 @@ import jax
 import numpy as np
 import pytest
 import theory_references as reference
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from theory_references import CASES, linear_game, stored_game
 
 import olwd_jax as olwd

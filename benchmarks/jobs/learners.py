@@ -10,9 +10,7 @@ import plain_jax as plain
 from race import Job, Race
 
 import olwd_jax as olwd
-from olwd_jax import learners as L
-from olwd_jax import problems as P
-from olwd_jax import spaces
+from olwd_jax import learners as L, problems as P, spaces
 
 PLANT = plain.random_plant(4, 2)
 RUNS, ROUNDS = 8, 2500

@@ -8,8 +8,7 @@ import plain_jax as plain
 from race import Job, Race, normal
 
 import olwd_jax as olwd
-from olwd_jax import analysis
-from olwd_jax import problems as P
+from olwd_jax import analysis, problems as P
 
 
 def tree(states, inputs, depth, policies):

@@ -75,10 +75,8 @@ class Greedy(AbstractAdversary):
         if moves is not None:
             check_kind("moves", moves, AbstractSpace)
         self.moves, self.foresee = moves, bool(foresee)
-        self.candidates, self.rivals = (
-            as_count("candidates", candidates),
-            as_count("rivals", rivals),
-        )
+        self.candidates = as_count("candidates", candidates)
+        self.rivals = as_count("rivals", rivals)
 
     @property
     def reads(self) -> frozenset[str]:  # type: ignore[override]
@@ -89,11 +87,9 @@ class Greedy(AbstractAdversary):
         if space is None:
             raise TypeError("Greedy needs a move space: give it `moves`, or give the problem one.")
         candidates = problem.as_move(_extremes(space, self.candidates), ("candidate",))
-        lifted, move, centre = (
-            problem.lift(_PARTICLES),
-            take(candidates, 0),
-            problem.as_policy(problem.policies.centre),
-        )
+        lifted = problem.lift(_PARTICLES)
+        move = take(candidates, 0)
+        centre = problem.as_policy(problem.policies.centre)
         net = problem.as_policy(problem.policies.net(self.rivals), ("policy",))
         rivals = Table.empty(lifted, net, move, key)
         return Watch(rivals, candidates, first_state(lifted, centre, move), Distribution.at(centre))

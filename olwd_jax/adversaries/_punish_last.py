@@ -29,10 +29,8 @@ class PunishLast(AbstractAdversary):
     reads: ClassVar[frozenset[str]] = frozenset({"policy"})
 
     def init(self, problem: AbstractProblem, horizon: int, key: PRNGKeyArray) -> Carry:
-        game, space = (
-            as_structure(problem, AbstractSwitchingProblem, "PunishLast"),
-            problem.policies,
-        )
+        game = as_structure(problem, AbstractSwitchingProblem, "PunishLast")
+        space = problem.policies
         shape = getattr(problem.blank_move, "shape", None)
         if not isinstance(space, Finite) or shape != (space.size,):
             raise TypeError("PunishLast needs SwitchingCost(Experts(...)).")

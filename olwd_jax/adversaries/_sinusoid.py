@@ -31,10 +31,8 @@ class Sinusoid(AbstractMemorylessAdversary):
         offset: PyTree = 0.0,
         noise: PyTree | None = None,
     ) -> None:
-        self.amplitude, self.period = (
-            as_setting("amplitude", amplitude),
-            as_setting("period", period),
-        )
+        self.amplitude = as_setting("amplitude", amplitude)
+        self.period = as_setting("period", period)
         self.phase, self.offset = as_setting("phase", phase), as_setting("offset", offset)
         self.noise = as_setting("noise", noise)
         check_positive("period", self.period)

@@ -1,14 +1,29 @@
 """What is measured on a game, and what the theory says of it."""
 
-from ._derived import Unsettled, with_moves
+from ._coding import Code as Code, Coding as Coding
+from ._derived import Unsettled, move_space as move_space, with_moves
 from ._minimax import minimax_value
+from ._mutations import mutant as mutant
 from ._playout import RandomPlayout
-from ._quantities import Bound, Complexity, Interval, Kind, MinimaxValue, OutOfReach, WorstCase
+from ._quantities import (
+    CONFIDENCE as CONFIDENCE,
+    Bound,
+    Complexity,
+    Interval,
+    Kind,
+    MinimaxValue,
+    OutOfReach,
+    WorstCase,
+    check_confidence as check_confidence,
+    margin as margin,
+    mean_and_error as mean_and_error,
+)
 from ._rates import Rate, fit_rate, regret_rate
 from ._regret import policy_regret
 from ._score import Regret, RegretCurve
-from ._structure import Influence, influence
-from ._together import Field, Scored, regrets_together
+from ._stability import averaged as averaged
+from ._structure import Influence, influence, may_read as may_read
+from ._together import Field as Field, Scored as Scored, regrets_together as regrets_together
 from .bounds import all_bounds, appendix_bounds, corollary_5, lqr_bound, proposition_2, theorem_1
 from .complexity import TreeValues, rademacher, tree_values
 from .gaps import (
@@ -25,7 +40,6 @@ __all__ = [
     "Bound",
     "Complexity",
     "DualGame",
-    "Field",
     "Influence",
     "Interval",
     "Kind",
@@ -35,7 +49,6 @@ __all__ = [
     "Rate",
     "Regret",
     "RegretCurve",
-    "Scored",
     "Stability",
     "TreeValues",
     "Unsettled",
@@ -54,7 +67,6 @@ __all__ = [
     "proposition_2",
     "rademacher",
     "regret_rate",
-    "regrets_together",
     "run_stability",
     "theorem_1",
     "tree_values",

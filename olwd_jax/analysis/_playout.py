@@ -107,16 +107,12 @@ class RandomPlayout(AbstractLearner):
             (table, node, total), (offset, sign) = now, inputs
             move = table.problem.as_move(tree.move(node))
             table, losses = table.advance(move, carry.round + offset)
-            return (
-                table,
-                tree.child(node, sign),
-                total + jnp.where(offset < left, sign * losses, 0),
-            ), None
+            total += jnp.where(offset < left, sign * losses, 0)
+            return (table, tree.child(node, sign), total), None
 
         inputs = jnp.arange(carry.horizon), jax.random.rademacher(key, (carry.horizon,), float)
-        return jax.lax.scan(one_round, (table, tree.root, jnp.zeros_like(table.sums.high)), inputs)[
-            0
-        ][2]
+        start = table, tree.root, jnp.zeros_like(table.sums.high)
+        return jax.lax.scan(one_round, start, inputs)[0][2]
 
     def act(self, carry: _Carry, key: PRNGKeyArray) -> Policy:
         (playing, drawing), sums = jax.random.split(key), carry.table.sums

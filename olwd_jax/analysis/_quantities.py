@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ..game import AbstractAdversary, AbstractLearner, AbstractTree, Move
+from ..numerics import check_choice
 
 CONFIDENCE = 0.99
 """The default level of a one-sided confidence limit."""
@@ -94,12 +95,6 @@ def attempt[Result](exact: Callable[[], Result], method: str) -> tuple[Result | 
         if method == "exact":
             raise OutOfReach(f"This game has no exact answer here: {reason}.") from None
         return None, f" Not exact, because {reason}."
-
-
-def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
-    """Raise unless `value` is one of `choices`."""
-    if value not in choices:
-        raise ValueError(f"`{name}` must be one of {', '.join(map(repr, choices))}, got {value!r}.")
 
 
 def check_confidence(confidence: float) -> None:

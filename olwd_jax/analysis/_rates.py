@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 from jaxtyping import ArrayLike, PRNGKeyArray
-from scipy.special import stdtrit
 
 from ..game import AbstractAdversary, AbstractLearner, AbstractProblem, Status
 from ..numerics import as_count
+from ._quantities import margin
 from ._regret import policy_regret
 
 Growth = Literal["power", "logarithmic", "negative", "diverged"]
@@ -20,6 +20,11 @@ _SLOWEST_POWER = 1 / 3
 _FLAT = 0.05
 # The relative error, beyond the seeds' scatter, within which a logarithm must fit.
 _CLOSE = 0.1
+_WHY_NOT = {
+    "logarithmic": "the regret is logarithmic or slower",
+    "negative": "the mean regret is not positive at every horizon",
+    "diverged": "some runs diverged",
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,8 +35,8 @@ class Rate:
         growth: "power", or why an exponent means nothing, in which case the numbers below are NaN.
             "logarithmic" includes all that is slower, and "negative" a mean of 0.
         exponent, constant: Least squares on the logarithms.
-        low, high: A confidence interval for the exponent, from resampling the seeds. It shows their
-            scatter alone, not how well a power fits. With one seed it is infinite.
+        lower, upper: A confidence interval for the exponent, from resampling the seeds. It shows
+            their scatter alone, not how well a power fits. With one seed it is infinite.
         horizons, mean: The data.
     """
 
@@ -40,20 +45,13 @@ class Rate:
     mean: np.ndarray
     exponent: float = np.nan
     constant: float = np.nan
-    low: float = np.nan
-    high: float = np.nan
+    lower: float = np.nan
+    upper: float = np.nan
 
     def __str__(self) -> str:
         if self.growth == "power":
-            return f"T^{self.exponent:.2f} ({self.low:.2f} to {self.high:.2f})"
-        return (
-            "no exponent: "
-            + {
-                "logarithmic": "the regret is logarithmic or slower",
-                "negative": "the mean regret is not positive at every horizon",
-                "diverged": "some runs diverged",
-            }[self.growth]
-        )
+            return f"T^{self.exponent:.2f} ({self.lower:.2f} to {self.upper:.2f})"
+        return f"no exponent: {_WHY_NOT[self.growth]}"
 
 
 def _as_horizons(horizons: Any) -> np.ndarray:
@@ -81,8 +79,8 @@ def _interval(logs: np.ndarray, regret: np.ndarray, confidence: float) -> tuple[
         return -np.inf, np.inf
     slope = np.polyfit(logs, np.log(regret.mean(axis=1)), 1)[0]
     spread = np.polyfit(logs, np.log(means[sound]).T, 1)[0].std() * (seeds / (seeds - 1)) ** 0.5
-    margin = stdtrit(seeds - 1, (1 + confidence) / 2) * spread
-    return float(slope - margin), float(slope + margin)
+    half = margin(spread, seeds, (1 + confidence) / 2)
+    return float(slope - half), float(slope + half)
 
 
 def fit_rate(horizons: Sequence[int], regret: ArrayLike, *, confidence: float = 0.95) -> Rate:

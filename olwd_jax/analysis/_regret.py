@@ -10,7 +10,6 @@ from ..game import (
     AbstractAdversary,
     AbstractLearner,
     AbstractProblem,
-    Game,
     draw_moves,
     play_runs,
     run_keys,
@@ -19,7 +18,7 @@ from ..game import (
 from ..numerics import as_count, as_floats, in_parallel, pairwise_sum, replace
 from ..spaces import AbstractSpace
 from ._score import Regret, Rules, comparators, score
-from ._stability import round_gaps, sees_noise
+from ._stability import averaged, round_gaps
 
 # Rounds of all the runs that one core holds in memory at a time.
 _SHARE_ROUNDS = 1 << 22
@@ -57,15 +56,6 @@ def make_rules(
     )
 
 
-def with_noise(game: Game, problem: AbstractProblem, particles: int) -> tuple[Game, bool]:
-    """The game with its noise averaged if it can be, and if a control variate applies instead."""
-    if not sees_noise(problem, game.learner):
-        return replace(game, particles=particles), False
-    # Through such a learner, an adaptive adversary's moves depend on the noise. A fixed policy's
-    # loss on the same path then has another mean, so it cannot be a control variate.
-    return game, game.adversary is None
-
-
 def policy_regret(
     problem: AbstractProblem,
     learner: AbstractLearner,
@@ -99,7 +89,7 @@ def policy_regret(
     game, keys = set_up(problem, learner, adversary, horizon), run_keys(key, runs)
     judged = problem if policies is None else problem.with_policies(policies)
     rules = make_rules(judged, game.horizon, checkpoints, divergence, restarts, particles)
-    game, on_path = with_noise(game, problem, particles)
+    game = averaged(game, particles)
     fixed = not adversary.reads and not adversary.random
     common = draw_moves(problem, adversary, game.horizon, keys) if fixed else None
     shared = comparators(rules, common) if fixed else None
@@ -108,10 +98,10 @@ def policy_regret(
         moves = common if fixed else draw_moves(problem, adversary, game.horizon, keys)
         record = play_runs(game, keys, moves, full=split)
         moves = record.moves if adversary.reads else moves
-        result = score(rules, record.losses, moves, keys, shared, on_path)
+        result = score(rules, record.losses, moves, keys, shared, game.on_path)
         if not split:
             return result
-        arena = game.problem if on_path else game.problem.lift(particles)
+        arena = game.problem if game.on_path else game.problem.lift(particles)
         gaps = pairwise_sum(round_gaps(arena, record.losses, record.policies, moves, keys).T)
         return replace(result, stability=gaps, counterfactual_regret=result.regret - gaps)
 

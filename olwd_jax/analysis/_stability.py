@@ -4,15 +4,17 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from ..game import AbstractLearner, AbstractProblem, Move, Policy, unroll
+from ..game import AbstractProblem, Game, Move, Policy, unroll
 from ..numerics import (
     Stream,
+    as_count,
     batch_first,
     batch_last,
     compiled,
     in_chunks,
     leading_size,
     on_host,
+    replace,
     stream,
     take,
 )
@@ -23,9 +25,11 @@ MOST_REPLAYED = 100_000
 _WIDTH = 256
 
 
-def sees_noise(problem: AbstractProblem, learner: AbstractLearner) -> bool:
-    """Whether the policies may depend on the noise, so that the learner's loss cannot be lifted."""
-    return problem.noisy and not set(learner.reads) <= {"move"}
+def averaged(game: Game, particles: int) -> Game:
+    """The game with the learner's loss averaged over the noise, if that leaves its play alone."""
+    particles = as_count("particles", particles)
+    sees_noise = game.problem.noisy and not set(game.learner.reads) <= {"move"}
+    return game if sees_noise else replace(game, particles=particles)
 
 
 @compiled

@@ -19,8 +19,9 @@ from ..game import (
     set_up,
 )
 from ..numerics import compiled, differences, in_parallel, take
-from ._regret import make_rules, with_noise
+from ._regret import make_rules
 from ._score import Comparators, Regret, Rules, comparators, score
+from ._stability import averaged
 
 # Runs that are worth a thread.
 _LEAST = 4
@@ -102,17 +103,15 @@ def regrets_together(entries: Sequence[tuple[Field, AbstractLearner]]) -> list[S
 
     The fields must have the same keys, and the entries may differ only in their arrays' values.
     """
-    matches = [
-        with_noise(
-            set_up(rules.problem, learner, adversary, rules.horizon), rules.problem, rules.particles
-        )
+    games = [
+        averaged(set_up(rules.problem, learner, adversary, rules.horizon), rules.particles)
         for (rules, adversary, *_), learner in entries
     ]
-    records = _play([game for game, _ in matches], [field for field, _ in entries])
+    records = _play(games, [field for field, _ in entries])
 
     def scored(index: int) -> Scored:
-        (field, learner), (game, on_path) = entries[index], matches[index]
-        runs = len(field.keys)
+        (field, learner), game = entries[index], games[index]
+        runs, on_path = len(field.keys), game.on_path
         record = take(records, slice(index * runs, (index + 1) * runs))
         check_answers(game, record)
         moves = field.moves if game.adversary is None else record.moves

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ._folder import staging
-from ._outcomes import grouped, outcomes_of
+from ._outcomes import outcomes_of
 from ._plan import Plan
 from ._progress import Steps, print_table
 from ._report import Gallery, render
@@ -18,6 +18,7 @@ from ._results import Results, write_results
 from ._sweep import Resources, carry_out
 from ._theory import SCHEMA, UNAVAILABLE, Row, theory_rows
 from ._theory_report import section
+from ._variants import grouped
 
 
 class Analysis(NamedTuple):

@@ -4,15 +4,15 @@ The cut depends on the plan and the budget alone. So every shard finds the same 
 that is resumed repeats an undisturbed one bit for bit.
 """
 
-import collections
 import itertools
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..numerics import even_size, float_dtype, structure
 from ._plan import Plan
+from ._variants import grouped
 
 MEMORY = 1.0
 """The default budget of a batch, in GB."""
@@ -39,13 +39,6 @@ class Batch(NamedTuple):
         return len(self.cells) * len(self.seeds)
 
 
-def _groups[Item](items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
-    grouped = collections.defaultdict(list)
-    for item in items:
-        grouped[key(item)].append(item)
-    return list(grouped.values())
-
-
 def _pieces[Item](items: Sequence[Item], most: int) -> list[Sequence[Item]]:
     size = even_size(len(items), max(1, most))
     return [items[start : start + size] for start in range(0, len(items), size)]
@@ -60,8 +53,8 @@ def lay_out(plan: Plan, memory: float = MEMORY) -> list[Batch]:
         [structure((variant.built, role == "adversary" and variant.built.random)) for variant in v]
         for role, v in plan.variants.items()
     )
-    teams = _groups(range(len(learners)), learners.__getitem__)
-    families = _groups(sizes, lambda pair: (problems[pair[0]], adversaries[pair[1]], sizes[pair]))
+    teams = grouped(range(len(learners)), learners.__getitem__).values()
+    families = grouped(sizes, lambda at: (problems[at[0]], adversaries[at[1]], sizes[at])).values()
     numbers = np.arange(np.prod(plan.shape)).reshape(plan.shape)
     programs: dict[Hashable, int] = {}
     for (length, horizon), pairs in itertools.product(enumerate(plan.horizons), families):
@@ -83,7 +76,8 @@ def unfinished(batches: Iterable[Batch], done: np.ndarray) -> Iterator[Batch]:
     """The batches less the runs that are `done`, which has axes `[cell, seed]`."""
     for batch in batches:
         seeds = np.asarray(batch.seeds)
-        for cells in _groups(batch.cells, lambda cell, seeds=seeds: done[cell, seeds].tobytes()):  # type: ignore[misc]
+        progress = {cell: done[cell, seeds].tobytes() for cell in batch.cells}
+        for cells in grouped(batch.cells, progress.get).values():
             if left := seeds[~done[cells[0], seeds]].tolist():
                 width = batch.width if 4 * len(left) > 3 * batch.width else len(left)
                 yield batch._replace(cells=tuple(cells), seeds=left, width=width)

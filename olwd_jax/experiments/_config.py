@@ -20,7 +20,9 @@ MOST_BYTES = 16 << 20
 Count = Annotated[int, Field(gt=0, strict=True)]
 
 
-class _Closed(pydantic.BaseModel):
+class Closed(pydantic.BaseModel):
+    """A table of a config that refuses any key which it does not know."""
+
     @pydantic.model_validator(mode="before")
     @classmethod
     def _no_other_keys(cls, data: Any) -> Any:
@@ -39,7 +41,7 @@ class Entry(pydantic.BaseModel):
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
 
 
-class Plots(_Closed):
+class Plots(Closed):
     """Asks for plots of the first state and the first input of a linear problem, and names them."""
 
     round: str = "Round"
@@ -52,7 +54,7 @@ class Plots(_Closed):
 Entries = Annotated[list[Entry], Field(min_length=1)]
 
 
-class Settings(_Closed):
+class Settings(Closed):
     """All that a sweep has besides its problems, learners and adversaries."""
 
     title: str = "Policy regret"

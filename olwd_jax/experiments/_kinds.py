@@ -49,7 +49,8 @@ KINDS = {
 KINDS["learner"]["found"], KINDS["adversary"]["found"] = search.load_learner, search.load_adversary
 
 
-def _import(key: str, name: Any, folder: Path) -> Callable[..., Any]:
+def import_function(key: str, name: Any, folder: Path) -> Callable[..., Any]:
+    """The function that a config names as "module:function", looked for in `folder` first."""
     if not isinstance(name, str) or not re.fullmatch(r"[\w.]+(?<!\.py):[\w.]+", name):
         raise ValueError(f'`{key}` must be "module:function", with no ".py", got {name!r}.')
     if sys.path[:1] != [str(folder)]:
@@ -77,7 +78,8 @@ def settings_of(constructor: Callable[..., Any]) -> dict[str, inspect.Parameter]
     return own | {key: parameter for key, parameter in passed.items() if key not in own}
 
 
-def _check_arguments(constructor: Callable[..., Any], settings: dict[str, Any]) -> None:
+def check_arguments(constructor: Callable[..., Any], settings: dict[str, Any]) -> None:
+    """Raise on a setting that is unknown or missing."""
     known = settings_of(constructor)
     if all(p.kind is not p.VAR_KEYWORD for p in known.values()):
         for key in settings.keys() - known.keys():
@@ -103,7 +105,7 @@ def _setting(key: str, value: Any, annotation: Any, folder: Path) -> Any:
     if str in types or key in ("columns", "decimal", "fill", "env"):
         return value
     if Callable in types:
-        return _import(key, value, folder)
+        return import_function(key, value, folder)
     for role, base in _BASES.items():
         if base in types:
             return _nested(role, key, value, folder)
@@ -123,8 +125,10 @@ def _build(role: str, kind: str, settings: dict[str, Any], folder: Path) -> Any:
     settings = dict(settings)
     if kind != "python" and kind not in KINDS[role]:
         raise ValueError(unknown("kind", kind, [*KINDS[role], "python"]))
-    constructor = KINDS[role].get(kind) or _import("factory", settings.pop("factory", None), folder)
-    _check_arguments(constructor, settings)
+    constructor = KINDS[role].get(kind) or import_function(
+        "factory", settings.pop("factory", None), folder
+    )
+    check_arguments(constructor, settings)
     if kind != "python" and role != "optimiser":
         for key, parameter in settings_of(constructor).items():
             if key in settings:
@@ -147,7 +151,7 @@ def build_variants(role: str, entries: list[Entry], folder: Path) -> list[Varian
             for swept in combinations(entry.sweep):
                 built = _build(role, entry.kind, settings := fixed | swept, folder)
                 factory = (
-                    _import("factory", settings["factory"], folder)
+                    import_function("factory", settings["factory"], folder)
                     if "factory" in settings
                     else None
                 )

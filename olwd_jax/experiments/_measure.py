@@ -66,10 +66,8 @@ class Meter:
     def _fields_of(self, batch: Batch) -> list[Field]:
         """Each cell's field. Those of the last batch are kept, since the next often shares them."""
         seeds = (*batch.seeds, *[batch.seeds[-1]] * (batch.width - len(batch.seeds)))
-        cells, keys = (
-            [self.cells[i] for i in batch.cells],
-            _keys_at(as_key(0), jax.device_put(np.array(seeds))),
-        )
+        cells = [self.cells[i] for i in batch.cells]
+        keys = _keys_at(as_key(0), jax.device_put(np.array(seeds)))
         names = [(id(cell.problem), id(cell.adversary), batch.horizon, seeds) for cell in cells]
         known = self._fields
         fields = self._fields = {name: known[name] for name in names if name in known}

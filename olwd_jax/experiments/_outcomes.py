@@ -1,8 +1,7 @@
 """Read a sweep's tables back as cells, for the report."""
 
-import collections
 import dataclasses
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import pyarrow as pa
 
 from ._results import Results, coordinates
 from ._rows import PATHS, RUN
-from ._variants import full_name
+from ._variants import full_name, grouped
 
 Columns = dict[str, np.ndarray]
 
@@ -88,14 +87,6 @@ def outcomes_of(results: Results) -> list[Outcome]:
         )
         for index, (cell, columns) in enumerate(runs.items())
     ]
-
-
-def grouped(outcomes: Iterable[Outcome], key: Callable[[Outcome], Any]) -> dict[Any, list[Outcome]]:
-    """In the order in which the keys first occur."""
-    groups: dict[Hashable, list[Outcome]] = collections.defaultdict(list)
-    for outcome in outcomes:
-        groups[key(outcome)].append(outcome)
-    return dict(groups)
 
 
 def contests(outcomes: Iterable[Outcome]) -> dict[Any, list[Outcome]]:

@@ -4,8 +4,8 @@ import collections
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
+from ..analysis import margin, mean_and_error
 from ._outcomes import Outcome
 
 
@@ -33,10 +33,10 @@ _TITLES = (
 def mean_and_margin(values: Any, confidence: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
     """The mean over seeds, and half the width of its Student interval; NaN for one seed."""
     values = np.asarray(values, float)
-    count, mean = len(values), values.mean(axis=0)
-    if count == 1:
-        return mean, np.full_like(mean, np.nan)
-    return mean, stdtrit(count - 1, (1 + confidence) / 2) * values.std(axis=0, ddof=1) / count**0.5
+    if len(values) == 1:
+        return values[0], np.full_like(values[0], np.nan)
+    mean, error = mean_and_error(values.T)
+    return mean, margin(error, len(values), (1 + confidence) / 2)
 
 
 def notes(outcome: Outcome, *, edge: bool = True) -> str:

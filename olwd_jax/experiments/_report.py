@@ -14,10 +14,11 @@ from ._config import Plots
 from ._exports import write_csv, write_latex
 from ._figures import Picture
 from ._folder import locked, staging
-from ._outcomes import Outcome, contests, grouped, outcomes_of
+from ._outcomes import Outcome, contests, outcomes_of
 from ._ranking import as_lines, notes, ranking
 from ._results import Results, write_results
 from ._sweep_figures import leaders, path_figure, rate_figure, regret_figure, setting_figure
+from ._variants import grouped
 
 # What a page shows. The tables and ranking.csv hold everything.
 MOST_PAIRINGS, MOST_SETTINGS, MOST_ROWS = 12, 24, 200

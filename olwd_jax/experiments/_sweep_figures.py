@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 
 from ._config import Plots
 from ._figures import BEST_FIXED, Picture, Styles, band, line_styles, picture
-from ._outcomes import Outcome, grouped
+from ._outcomes import Outcome
 from ._ranking import in_order, mean_and_margin
+from ._variants import grouped
 
 MOST_NAMED = 10
 _MOST_GREY = 200

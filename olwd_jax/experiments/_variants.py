@@ -49,6 +49,14 @@ def check_distinct(role: str, names: Iterable[str]) -> None:
             raise ValueError(f"{role} {name!r} occurs twice. Give each its own label.")
 
 
+def grouped[Item](items: Iterable[Item], key: Callable[[Item], Any]) -> dict[Any, list[Item]]:
+    """The items by key, in the order in which the keys first occur."""
+    groups = collections.defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
 def combinations(sweep: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
     """Each way to pick one value of every setting."""
     return [dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values())]

@@ -2,17 +2,36 @@
 
 from ._adversary import AbstractAdversary, AbstractMemorylessAdversary, Observation
 from ._constants import Constants
-from ._counterfactual import PARTICLES, counterfactual_losses, counterfactual_totals, unroll_batch
-from ._engine import Game
+from ._counterfactual import (
+    PARTICLES as PARTICLES,
+    counterfactual_losses,
+    counterfactual_totals,
+    unroll_batch as unroll_batch,
+)
+from ._engine import Game as Game, as_before as as_before
 from ._guarantee import Guarantee
-from ._inputs import check_kind, check_spaces, read_moves, read_policies, read_weights
+from ._inputs import (
+    check_kind as check_kind,
+    check_spaces as check_spaces,
+    read_moves as read_moves,
+    read_policies as read_policies,
+    read_weights as read_weights,
+)
 from ._learner import AbstractLearner, Distribution, Feedback
-from ._linear import AbstractLinearProblem, LQMove, LQPolicy, LQState, as_linear
-from ._match import MOST_ROUNDS, check_answers, draw_moves, play_runs, run_keys, set_up
+from ._linear import AbstractLinearProblem, LQMove, LQPolicy, LQState, as_linear as as_linear
+from ._match import (
+    MOST_ROUNDS as MOST_ROUNDS,
+    as_horizon as as_horizon,
+    check_answers as check_answers,
+    draw_moves as draw_moves,
+    play_runs as play_runs,
+    run_keys as run_keys,
+    set_up as set_up,
+)
 from ._play import Trajectories, play
 from ._problem import AbstractProblem, Move, Policy, State
-from ._round import advance, first_state, noise_at
-from ._shapes import check_shapes
+from ._round import advance as advance, first_state as first_state, noise_at as noise_at
+from ._shapes import check_shapes as check_shapes
 from ._stationary import stationary_loss
 from ._status import Status
 from ._structures import (
@@ -20,15 +39,13 @@ from ._structures import (
     AbstractTabularProblem,
     AbstractTrackingProblem,
     SignedMove,
-    as_structure,
+    as_structure as as_structure,
 )
 from ._summary import AbstractSummary
 from ._tree import AbstractTree, Tree
-from ._unroll import unroll
+from ._unroll import unroll as unroll
 
 __all__ = [
-    "MOST_ROUNDS",
-    "PARTICLES",
     "AbstractAdversary",
     "AbstractLearner",
     "AbstractLinearProblem",
@@ -42,7 +59,6 @@ __all__ = [
     "Constants",
     "Distribution",
     "Feedback",
-    "Game",
     "Guarantee",
     "LQMove",
     "LQPolicy",
@@ -55,26 +71,8 @@ __all__ = [
     "Status",
     "Trajectories",
     "Tree",
-    "advance",
-    "as_linear",
-    "as_structure",
-    "check_answers",
-    "check_kind",
-    "check_shapes",
-    "check_spaces",
     "counterfactual_losses",
     "counterfactual_totals",
-    "draw_moves",
-    "first_state",
-    "noise_at",
     "play",
-    "play_runs",
-    "read_moves",
-    "read_policies",
-    "read_weights",
-    "run_keys",
-    "set_up",
     "stationary_loss",
-    "unroll",
-    "unroll_batch",
 ]

@@ -48,6 +48,15 @@ class Game(eqx.Module):
     particles: int | None = eqx.field(static=True, default=None)
     """If set, the state is lifted and the losses are averaged over the noise."""
 
+    @property
+    def on_path(self) -> bool:
+        """Whether a fixed policy on the learner's path of the noise is a control variate.
+
+        Through a learner that is not averaged, an adaptive adversary's moves depend on the noise.
+        A fixed policy's loss on the same path then has another mean.
+        """
+        return self.particles is None and self.adversary is None
+
 
 class Record(NamedTuple):
     """What happened, with leading axes `[run, round]`. What was not asked for is None."""
@@ -85,7 +94,8 @@ def _reshaped(tree: PyTree, change: Callable[[tuple[int, ...]], tuple[int, ...]]
     return jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(change(leaf.shape), leaf.dtype), tree)
 
 
-def _as_before(who: str, new: PyTree, old: PyTree) -> PyTree:
+def as_before(who: str, new: PyTree, old: PyTree) -> PyTree:
+    """The arrays of a player's next carry, in the shapes and dtypes of its last."""
     new = _arrays(new)
     check_shapes(f"the {who}'s next carry", new, old)
 
@@ -161,14 +171,14 @@ class _Referee:
             loss=loss if "loss" in reads else None,
             gradient=gradient() if "gradient" in reads else None,
         )
-        learner = _as_before("learner", game.learner.update(learner, feedback), carry.learner)
-        adversary = _as_before("adversary", adversary, carry.adversary)
+        learner = as_before("learner", game.learner.update(learner, feedback), carry.learner)
+        adversary = as_before("adversary", adversary, carry.adversary)
         return _Carry(learner, adversary, following, carry.own), Record(loss, policy, state, move)
 
     def review(self, carry: _Carry, moves: Move) -> _Carry:
         game, learner = self._seated(carry.own)[0], eqx.combine(carry.learner, self.fixed.learner)
         learner = game.learner.review(learner, moves if "move" in game.learner.reads else None)
-        return carry._replace(learner=_as_before("learner", learner, carry.learner))
+        return carry._replace(learner=as_before("learner", learner, carry.learner))
 
 
 def run_games(

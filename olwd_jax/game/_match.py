@@ -28,6 +28,13 @@ def _check_reads(player: AbstractLearner | AbstractAdversary, allowed: frozenset
         )
 
 
+def as_horizon(horizon: int, most: int = MOST_ROUNDS) -> int:
+    """A number of rounds that is within a limit."""
+    if as_count("horizon", horizon) > most:
+        raise ValueError(f"`horizon` must be at most {most:,}, got {horizon:,}.")
+    return int(horizon)
+
+
 def set_up(
     problem: AbstractProblem, learner: AbstractLearner, adversary: AbstractAdversary, horizon: int
 ) -> Game:
@@ -37,10 +44,8 @@ def set_up(
     check_kind("adversary", adversary, AbstractAdversary)
     _check_reads(learner, READABLE)
     _check_reads(adversary, OBSERVABLE)
-    if as_count("horizon", horizon) > MOST_ROUNDS:
-        raise ValueError(f"`horizon` must be at most {MOST_ROUNDS:,}, got {horizon:,}.")
-    adaptive = adversary if adversary.reads else None
-    return Game(learner.widen(problem), learner, adaptive, int(horizon))
+    horizon, adaptive = as_horizon(horizon), adversary if adversary.reads else None
+    return Game(learner.widen(problem), learner, adaptive, horizon)
 
 
 @compiled

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import PyTree
 
-from ..numerics import as_arrays, on_host
+from ..numerics import as_arrays, on_host, place_of
 from ..spaces import AbstractSpace, Finite
 
 
@@ -69,8 +69,7 @@ def check_indices(
             continue
         if not (known := np.isin(values, allowed)).all():
             index = tuple(np.argwhere(~known)[0])
-            place = "".join(f" at {axis} {i}" for axis, i in zip(axes, index, strict=False))
             raise ValueError(
-                f"`{name}` is out of range{place}: got {values[index]}, which is not among the "
-                f"space's values ({allowed.min()} to {allowed.max()})."
+                f"`{name}` is out of range{place_of(axes, index)}: got {values[index]}, which is "
+                f"not among the space's values ({allowed.min()} to {allowed.max()})."
             )

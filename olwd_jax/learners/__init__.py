@@ -2,7 +2,7 @@
 
 from ._bpc import BPC
 from ._doubling import Doubling
-from ._fixed import Fixed, Riccati
+from ._fixed import AbstractFixed as AbstractFixed, Fixed, Riccati
 from ._follow_the_leader import FollowTheLeader
 from ._ftpl import FTPL
 from ._gaps import GAPS

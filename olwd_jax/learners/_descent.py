@@ -18,7 +18,7 @@ from ..game import AbstractProblem, Feedback, Guarantee, Policy
 from ..numerics import nonzero, norm
 from ..spaces import AbstractSpace, Finite, Simplex
 from ._gradients import Source, Vector, check_gradient, is_stationary, reads_of, start_source
-from ._tuned import AbstractDeterministic, AbstractTuned, as_step_size, stretches
+from ._tuned import AbstractDeterministic, AbstractTuned, as_learning_rate, stretches
 
 # On an unbounded class, a displacement of 1 about doubles the centre's loss.
 _UNBOUNDED_REACH = 0.25
@@ -76,19 +76,22 @@ class AbstractDescent(AbstractTuned, AbstractDeterministic):
     entropic: ClassVar[bool] = False
 
     def __init__(
-        self, step_size: ArrayLike = 1.0, *, gradient: str = "auto", adaptive: bool = False
+        self, learning_rate: ArrayLike = 1.0, *, gradient: str = "auto", adaptive: bool = False
     ) -> None:
         """Set the learner up.
 
         Args:
-            step_size: A factor on the default step.
+            learning_rate: A factor on the default step.
             gradient: "stationary" is that of the stationary loss, "sensitivity" that of the
                 round's loss through the past states, and "held" that of the round's loss alone.
                 "auto" is the first if that loss is declared convex, and otherwise the second.
             adaptive: Size the step from the gradients so far even if the constants are known.
                 That is often quicker, and has no guarantee.
         """
-        self.step_size, self.gradient = as_step_size(step_size), check_gradient(gradient)
+        self.learning_rate, self.gradient = (
+            as_learning_rate(learning_rate),
+            check_gradient(gradient),
+        )
         self.adaptive, self.optimistic, self.buffer, self.hold = bool(adaptive), False, None, 1
 
     @property
@@ -126,7 +129,9 @@ class AbstractDescent(AbstractTuned, AbstractDeterministic):
         lag = self.hold * size**2 * (4 if self.optimistic else 1)
         drag = known.movement * scale * size * 2**0.5 * (3 if self.optimistic else 1)
         span = self._span(space)
-        step = self.step_size * jnp.sqrt(span / horizon / nonzero(lag + drag * (self.hold == 1)))
+        step = self.learning_rate * jnp.sqrt(
+            span / horizon / nonzero(lag + drag * (self.hold == 1))
+        )
         switching = known.mixing * (stretches(horizon, self.hold) - 1)
         moving = jnp.minimum(step * horizon * drag, switching)
         return step, span / nonzero(step) + step * horizon * lag + moving + 2 * known.mixing
@@ -136,11 +141,9 @@ class AbstractDescent(AbstractTuned, AbstractDeterministic):
         return None if tuned is None else Guarantee(tuned[1], True, False, jnp.zeros(()))
 
     def init(self, problem: AbstractProblem, horizon: int, key: PRNGKeyArray) -> Descent:
-        space, policy, tuned = (
-            problem.policies,
-            first_policy(problem),
-            self._tuned(problem, horizon),
-        )
+        space = problem.policies
+        policy = first_policy(problem)
+        tuned = self._tuned(problem, horizon)
         origin = space.chart().displacement(policy)
         nothing, lazy = jnp.zeros_like(origin), self.lazy or self._on_entropy(space)
         return Descent(
@@ -151,7 +154,9 @@ class AbstractDescent(AbstractTuned, AbstractDeterministic):
             origin=origin if lazy else None,
             pushes=nothing if lazy else None,
             hint=nothing if self.optimistic else None,
-            step=self.step_size * (self._span(space) / self.hold) ** 0.5 if not tuned else tuned[0],
+            step=self.learning_rate * (self._span(space) / self.hold) ** 0.5
+            if not tuned
+            else tuned[0],
             size=None if tuned else jnp.zeros(()),
             losses=jnp.zeros(()),
         )

@@ -14,6 +14,6 @@ class GAPS(AbstractDescent):
     the gradients, and under noise the path is that of the state's law.
     """
 
-    def __init__(self, step_size: ArrayLike = 1.0, *, buffer: int | None = None) -> None:
-        super().__init__(step_size, gradient="sensitivity")
+    def __init__(self, learning_rate: ArrayLike = 1.0, *, buffer: int | None = None) -> None:
+        super().__init__(learning_rate, gradient="sensitivity")
         self.buffer = None if buffer is None else as_count("buffer", buffer)

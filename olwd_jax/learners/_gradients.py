@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
 from ..game import AbstractProblem, Feedback, Policy, State, advance, first_state, noise_at
-from ..numerics import as_floats, replace, take
+from ..numerics import as_floats, check_choice, replace, take
 
 Vector = Float[Array, " free"]
 Embedding = Callable[[Vector], Policy]
@@ -23,8 +23,7 @@ _PARTICLES = 32
 
 def check_gradient(kind: str) -> str:
     """One of `KINDS`."""
-    if kind not in KINDS:
-        raise ValueError(f"`gradient` must be one of {KINDS}, got {kind!r}.")
+    check_choice("gradient", kind, KINDS)
     return kind
 
 

@@ -12,7 +12,7 @@ from ..game import AbstractProblem, Distribution, Feedback, Guarantee, Policy
 from ..numerics import as_count, draw_index, leading_size, nonzero, replace, take
 from ..spaces import AbstractSpace, Finite
 from ._finite_leader import FiniteLeader
-from ._tuned import AbstractTuned, as_step_size, stretches
+from ._tuned import AbstractTuned, as_learning_rate, stretches
 
 _PARTICLES = 32
 
@@ -36,15 +36,15 @@ class AbstractHedge(AbstractTuned):
     points: int
     lazy: ClassVar[bool]
 
-    def __init__(self, step_size: ArrayLike = 1.0, *, points: int = 256) -> None:
+    def __init__(self, learning_rate: ArrayLike = 1.0, *, points: int = 256) -> None:
         """Set the learner up.
 
         Args:
-            step_size: A factor on the rate, which comes from the problem's constants or, without
-                them, tunes itself by the rule of AdaHedge.
+            learning_rate: A factor on the rate, which comes from the problem's constants or,
+                without them, tunes itself by the rule of AdaHedge.
             points: The size of the net. The best of them may trail the class's best every round.
         """
-        self.step_size, self.hold = as_step_size(step_size), 1
+        self.learning_rate, self.hold = as_learning_rate(learning_rate), 1
         self.points = as_count("points", points)
 
     def widen(self, problem: AbstractProblem) -> AbstractProblem:
@@ -62,7 +62,7 @@ class AbstractHedge(AbstractTuned):
         cost = self.hold * width**2 / 8 + (
             width * mixing if self.lazy and mixing is not None else 0
         )
-        return self.step_size * jnp.sqrt(math.log(max(2, count)) / horizon / nonzero(cost))
+        return self.learning_rate * jnp.sqrt(math.log(max(2, count)) / horizon / nonzero(cost))
 
     def guarantee(self, problem: AbstractProblem, horizon: int) -> Guarantee | None:
         space, width, mixing = problem.policies, problem.constants.width, problem.constants.mixing
@@ -82,7 +82,7 @@ class AbstractHedge(AbstractTuned):
 
     def init(self, problem: AbstractProblem, horizon: int, key: PRNGKeyArray) -> Weights:
         (first, own, noise), net = jax.random.split(key, 3), problem.policies.net(self.points)
-        count, strength = leading_size(net), self.hold**0.5 / self.step_size
+        count, strength = leading_size(net), self.hold**0.5 / self.learning_rate
         leader = FiniteLeader.start(problem, net, jnp.zeros(count), strength, noise, _PARTICLES)
         rate = self._rate(problem, horizon, count)
         leader = leader if rate is None else replace(leader, fixed=1 / rate)

@@ -52,11 +52,11 @@ class MDPE(AbstractTabular):
 
     def _rate(self, mdp: AbstractTabularProblem, horizon: int) -> Array:
         entropy, cost, _ = _terms(mdp)
-        return self.step_size * jnp.sqrt(entropy / cost / horizon)
+        return self.learning_rate * jnp.sqrt(entropy / cost / horizon)
 
     def init(self, problem: AbstractProblem, horizon: int, key: PRNGKeyArray) -> StateExperts:
         mdp = self.widen(problem)
-        rate = Rate.adaptive(self.step_size * _terms(mdp)[0] ** 0.5)
+        rate = Rate.adaptive(self.learning_rate * _terms(mdp)[0] ** 0.5)
         rate = Rate.fixed(self._rate(mdp, horizon), mdp.constants.width) if mdp.mixes else rate
         behind = jnp.zeros(mdp.transitions.shape[:2])
         return StateExperts(mdp.transitions, behind, rate, jnp.asarray(mdp.discount(horizon)))

@@ -18,11 +18,11 @@ class MirrorDescent(AbstractDescent):
 
     def __init__(
         self,
-        step_size: ArrayLike = 1.0,
+        learning_rate: ArrayLike = 1.0,
         *,
         optimistic: bool = False,
         gradient: str = "auto",
         adaptive: bool = False,
     ) -> None:
-        super().__init__(step_size, gradient=gradient, adaptive=adaptive)
+        super().__init__(learning_rate, gradient=gradient, adaptive=adaptive)
         self.optimistic = bool(optimistic)

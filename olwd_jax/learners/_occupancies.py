@@ -87,8 +87,8 @@ class EntropicLeader(eqx.Module):
         return cls(problem.transitions, _balanced(problem.transitions, flat, _COLD), rate)
 
     @classmethod
-    def adaptive(cls, problem: AbstractTabularProblem, step_size: Array) -> Self:
-        return cls.start(problem, Rate.adaptive(step_size * entropy_of(problem) ** 0.5))
+    def adaptive(cls, problem: AbstractTabularProblem, learning_rate: Array) -> Self:
+        return cls.start(problem, Rate.adaptive(learning_rate * entropy_of(problem) ** 0.5))
 
     @property
     def policy(self) -> Table:

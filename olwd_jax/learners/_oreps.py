@@ -16,12 +16,14 @@ class OREPS(AbstractTabular):
     """
 
     def _rate(self, mdp: AbstractTabularProblem, horizon: int) -> Array:
-        return self.step_size * jnp.sqrt(8 * entropy_of(mdp) / (2 * mdp.mixing_time + 3) / horizon)
+        return self.learning_rate * jnp.sqrt(
+            8 * entropy_of(mdp) / (2 * mdp.mixing_time + 3) / horizon
+        )
 
     def init(self, problem: AbstractProblem, horizon: int, key: PRNGKeyArray) -> EntropicLeader:
         mdp = self.widen(problem)
         if not mdp.mixes:
-            return EntropicLeader.adaptive(mdp, self.step_size)
+            return EntropicLeader.adaptive(mdp, self.learning_rate)
         return EntropicLeader.start(mdp, Rate.fixed(self._rate(mdp, horizon), mdp.constants.width))
 
     def guarantee(self, problem: AbstractProblem, horizon: int) -> Guarantee | None:

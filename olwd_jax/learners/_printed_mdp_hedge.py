@@ -54,5 +54,5 @@ class PrintedMDPHedge(AbstractTabular):
     def init(self, problem: AbstractProblem, horizon: int, key: PRNGKeyArray) -> Mixture:
         mdp = self.widen(problem)
         policies = deterministic_policies(*mdp.transitions.shape[:2])
-        rate = Rate.fixed(self.step_size / mdp.printed_weight(horizon), mdp.constants.width)
+        rate = Rate.fixed(self.learning_rate / mdp.printed_weight(horizon), mdp.constants.width)
         return Mixture(policies, jax.vmap(mdp.occupancy)(policies), jnp.zeros(len(policies)), rate)

@@ -20,8 +20,6 @@ from ..game import (
 )
 from ..numerics import (
     Spectrahedron,
-    as_number,
-    check_positive,
     compiled,
     nonzero,
     norm,
@@ -31,6 +29,7 @@ from ..numerics import (
     square_root,
 )
 from ..spaces import CostPairs, Finite
+from ._tuned import as_learning_rate
 
 Joint = Float[Array, "state+input state+input"]
 
@@ -108,8 +107,7 @@ class SDP(AbstractLearner):
     learning_rate: Float[Array, ""]
 
     def __init__(self, learning_rate: ArrayLike = 1.0) -> None:
-        self.learning_rate = as_number("learning_rate", learning_rate)
-        check_positive("learning_rate", self.learning_rate)
+        self.learning_rate = as_learning_rate(learning_rate)
 
     def widen(self, problem: AbstractProblem) -> AbstractProblem:
         problem = as_linear(problem, "SDP")

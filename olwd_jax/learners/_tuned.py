@@ -7,11 +7,11 @@ from ..game import AbstractLearner, Distribution, Policy
 from ..numerics import as_number, check_positive
 
 
-def as_step_size(value: ArrayLike) -> Float[Array, ""]:
+def as_learning_rate(value: ArrayLike) -> Float[Array, ""]:
     """A factor on a default step."""
-    step_size = as_number("step_size", value)
-    check_positive("step_size", step_size)
-    return step_size
+    learning_rate = as_number("learning_rate", value)
+    check_positive("learning_rate", learning_rate)
+    return learning_rate
 
 
 def stretches(horizon: int, hold: int) -> Float[Array, ""]:
@@ -22,7 +22,7 @@ def stretches(horizon: int, hold: int) -> Float[Array, ""]:
 class AbstractTuned(AbstractLearner):
     """Its step and its guarantee allow for a wrapper that holds its policies."""
 
-    step_size: Float[Array, ""]
+    learning_rate: Float[Array, ""]
     hold: int
     """The rounds for which each policy is played. `MiniBatch` sets it."""
 

@@ -6,9 +6,9 @@ from ._bracket import Solution
 from ._generators import chain, forest, garnet, gridworld
 from ._gymnasium import from_gymnasium
 from ._inflated import inflated
-from ._learn import PRESETS, learn
+from ._learn import PRESETS, learn, rounds_of as rounds_of
 from ._learned import Curve, Learned
-from ._mdp import MDP, AbstractMDP, stack
+from ._mdp import MDP, AbstractMDP, check_tables as check_tables, stack
 from ._objects import (
     Point,
     advantage,

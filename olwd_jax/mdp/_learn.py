@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
 from ..game import MOST_ROUNDS
-from ..numerics import as_count
+from ..numerics import as_count, check_choice
 from ._bases import Bases
 from ._constant_step import ConstantStep
 from ._gradients import Pairs
@@ -69,8 +69,7 @@ def learn(
         bases: Learn their weights (Theorem 3), with "sweeps" or "paper".
         runs: If given, this many independent runs, on a leading axis.
     """
-    if preset not in PRESETS:
-        raise ValueError(f"`preset` must be one of {PRESETS}, got {preset!r}.")
+    check_choice("preset", preset, PRESETS)
     if preset == "pairs" and bases is not None:
         raise ValueError('With `bases`, `preset` must be "sweeps" or "paper".')
     problem = Reduction(mdp, "sweeps" if preset == "sweeps" else "pairs", bases=bases)

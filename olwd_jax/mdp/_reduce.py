@@ -11,8 +11,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray, PyTree
 
-from ..game import MOST_ROUNDS, AbstractLearner, AbstractProblem, Feedback, set_up
-from ..game._engine import _as_before
+from ..game import MOST_ROUNDS, AbstractLearner, AbstractProblem, Feedback, as_before, set_up
 from ..numerics import Stream, as_count, compiled, keys_at, normalised, on_host, stream, take
 from ..spaces import AbstractSpace
 from ._bases import Bases
@@ -39,7 +38,7 @@ class _Seat:
         self.first = jax.tree.map(jnp.asarray, arrays), moves
 
     def _changed(self, arrays: PyTree, method: Any, argument: Any) -> PyTree:
-        return _as_before("learner", method(eqx.combine(arrays, self.fixed), argument), arrays)
+        return as_before("learner", method(eqx.combine(arrays, self.fixed), argument), arrays)
 
     def act(self, state: PyTree, key: PRNGKeyArray) -> Array:
         return self.problem.as_policy(self.learner.act(eqx.combine(state[0], self.fixed), key))

@@ -16,7 +16,7 @@ from ..game import (
     Observation,
     check_kind,
 )
-from ..numerics import float_dtype, on_host, take
+from ..numerics import check_choice, float_dtype, on_host, take
 from ..oracle import Settled
 from ..spaces import AbstractSpace, Product, Simplex
 from ._bases import AbstractCoordinates, Bases, Entries
@@ -81,8 +81,7 @@ class Reduction(AbstractLinearLosses):
     def __init__(
         self, mdp: AbstractMDP, gradients: str = "exact", *, bases: Bases | None = None
     ) -> None:
-        if gradients not in GRADIENTS:
-            raise ValueError(f"`gradients` must be one of {GRADIENTS}, got {gradients!r}.")
+        check_choice("gradients", gradients, GRADIENTS)
         self.coordinates = coordinates = coordinates_of(mdp, bases, "The reduction")
         values = coordinates.value_space()
         self._set_up(Product((values, Simplex(coordinates.columns))))

@@ -1,5 +1,17 @@
-"""Batching for speed, accurate long sums, and Lyapunov and Riccati solvers."""
+"""Batching for speed, checks, long sums, and matrix equations. No name here is public."""
 
+from ._arguments import (
+    as_arrays,
+    as_count,
+    as_floats,
+    as_number,
+    check_choice,
+    check_finite,
+    check_positive,
+    float_dtype,
+    on_host,
+    place_of,
+)
 from ._chunks import even_size, in_chunks, in_parallel, join, split
 from ._compile import compiled, untraced
 from ._factors import storing_factors
@@ -32,23 +44,7 @@ from ._random import Stream, as_key, draw_index, keys_at, stream
 from ._riccati import Riccati, riccati_or_flag, solve_riccati, stuck_mode, unit_coordinates
 from ._semidefinite import Spectrahedron, positive_part
 from ._sums import RunningSum, overflow_as_inf, pairwise_sum
-from ._trees import (
-    as_arrays,
-    as_count,
-    as_floats,
-    as_number,
-    check_finite,
-    check_positive,
-    differences,
-    float_dtype,
-    leading_size,
-    on_host,
-    replace,
-    select,
-    structure,
-    take,
-    tree_size,
-)
+from ._trees import differences, leading_size, replace, select, structure, take, tree_size
 from ._user_function import UserFunction
 
 __all__ = [
@@ -77,6 +73,7 @@ __all__ = [
     "batch_first",
     "batch_last",
     "chain_of",
+    "check_choice",
     "check_distributions",
     "check_finite",
     "check_positive",
@@ -106,6 +103,7 @@ __all__ = [
     "one_lane",
     "overflow_as_inf",
     "pairwise_sum",
+    "place_of",
     "positive_part",
     "power_series",
     "replace",

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax.extend import core
 
-from ._rewrite import _stored, _through_vmap
+from ._rewrite import stored, through_vmap
 
 
 def _evaluate(closed: core.ClosedJaxpr, args: list[Any]) -> list[Any]:
@@ -27,13 +27,13 @@ def _evaluate(closed: core.ClosedJaxpr, args: list[Any]) -> list[Any]:
         multiplies = equation.primitive is core.primitives.dot_general_p
         for atom in named if multiplies else ():
             if atom in deep and jnp.issubdtype(values[atom].dtype, jnp.floating):
-                values[atom] = _stored(values[atom])
+                values[atom] = stored(values[atom])
                 deep.remove(atom)
         inputs = list(map(read, equation.invars))
         if equation.primitive is core.primitives.jit_p:
             outputs = _evaluate(equation.params["jaxpr"], inputs)
         else:
-            outputs = _through_vmap(jaxpr, equation, inputs, [False] * len(inputs))
+            outputs = through_vmap(jaxpr, equation, inputs, [False] * len(inputs))
         values.update(zip(equation.outvars, outputs, strict=True))
         if multiplies or deep.intersection(named):
             deep.update(equation.outvars)
@@ -43,10 +43,10 @@ def _evaluate(closed: core.ClosedJaxpr, args: list[Any]) -> list[Any]:
 def storing_factors(function: Callable[..., Any]) -> Callable[..., Any]:
     """`function`, in which a factor that rests on another product is computed once."""
 
-    def stored(*args: Any) -> Any:
+    def wrapped(*args: Any) -> Any:
         closed, shapes = jax.make_jaxpr(lambda *args: function(*args), return_shape=True)(*args)
         return jax.tree.unflatten(
             jax.tree.structure(shapes), _evaluate(closed, jax.tree.leaves(args))
         )
 
-    return stored if jax.default_backend() == "cpu" else function
+    return wrapped if jax.default_backend() == "cpu" else function

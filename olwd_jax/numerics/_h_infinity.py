@@ -8,7 +8,7 @@ from jaxtyping import Array, Bool, Float
 from ._compile import compiled
 from ._lyapunov import Square, spectral_radius
 from ._norms import nonzero
-from ._riccati import Riccati, _doubling, unit_coordinates
+from ._riccati import Riccati, doubling, unit_coordinates
 
 # The search for the least gamma spans this factor, and narrows it to one part in 10^5.
 _SPAN = 1e5
@@ -32,7 +32,7 @@ def _game(F: Square, B: Array, E: Array, P: Square, H: Square) -> tuple[Array, A
     one, identity = jnp.eye(E.shape[1]), jnp.eye(len(F))
     push = E @ jnp.linalg.solve(one - E.T @ P @ E, E.T)
     A, G, first = F + F @ push @ P, B @ jnp.linalg.solve(H, B.T) - F @ push @ F.T, P @ push @ P
-    Z = _doubling(A, G, first)
+    Z = doubling(A, G, first)
     Z = (Z + Z.T) / 2
     residual = first + A.T @ Z @ jnp.linalg.solve(identity + G @ Z, A) - Z
     change = -jnp.linalg.solve(H + B.T @ Z @ B, B.T @ Z @ F)
@@ -52,10 +52,8 @@ def attenuate(
     bisection, and derivatives treat it as a constant.
     """
     to_unit, from_unit = unit_coordinates(riccati.cost_to_go)
-    F, P = (
-        to_unit @ (A + B @ riccati.gain) @ from_unit,
-        from_unit.T @ riccati.cost_to_go @ from_unit,
-    )
+    F = to_unit @ (A + B @ riccati.gain) @ from_unit
+    P = from_unit.T @ riccati.cost_to_go @ from_unit
     B, E = to_unit @ B, to_unit @ E
 
     def halve(_: int, ends: tuple[Array, Array]) -> tuple[Array, Array]:

@@ -8,8 +8,8 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int
 from scipy.spatial.distance import cdist
 
+from ._arguments import on_host
 from ._matrices import as_matrix
-from ._trees import on_host
 
 Law = Float[Array, " state"]
 Chain = Float[Array, "state state"]

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from ._trees import as_floats, check_finite, on_host
+from ._arguments import as_floats, check_finite, on_host, place_of
 
 
 def as_matrix(name: str, value: Any) -> Array:
@@ -60,9 +60,8 @@ def check_semidefinite(name: str, matrices: Array, axes: tuple[str, ...] = ()) -
     least = np.linalg.eigvalsh(values / scale[..., None] / scale[..., None, :])[..., 0]
     if (least < -1e-5).any():
         index = tuple(np.argwhere(least < -1e-5)[0])
-        place = "".join(f" at {axis} {i}" for axis, i in zip(axes, index, strict=False))
         raise ValueError(
-            f"`{name}` must be positive semidefinite, but is indefinite{place}: "
+            f"`{name}` must be positive semidefinite, but is indefinite{place_of(axes, index)}: "
             f"it has the eigenvalue {np.linalg.eigvalsh(values[index])[0]:.6g}."
         )
 

@@ -35,7 +35,7 @@ _ELEMENTWISE = frozenset(
 
 
 @jax.custom_jvp
-def _stored(array: Array) -> Array:
+def stored(array: Array) -> Array:
     """The same values, which XLA then computes once and not again for every row that reads them.
 
     Its CPU back end copies cheap operations into each consumer, even across an optimisation
@@ -44,7 +44,7 @@ def _stored(array: Array) -> Array:
     return array / jnp.where(jnp.isnan(array), array, 1)
 
 
-_stored.defjvp(lambda primals, tangents: (_stored(*primals), tangents[0]))
+stored.defjvp(lambda primals, tangents: (stored(*primals), tangents[0]))
 
 
 def _terms(array: Array, summed: Sequence[int], kept: Sequence[int] = ()) -> list[Array]:
@@ -77,12 +77,12 @@ def _written_out(equation: Any, arrays: list[Array], flags: list[bool]) -> Array
     if stores:
         work = count * math.prod(equation.outvars[0].aval.shape)
         arrays = [
-            _stored(x) if work >= _LEAST_READS_STORED * math.prod(x.shape[:-1]) else x
+            stored(x) if work >= _LEAST_READS_STORED * math.prod(x.shape[:-1]) else x
             for x in arrays
         ]
     factors = zip(*map(_terms, arrays, summed, batch), strict=True)
     total = functools.reduce(operator.add, (functools.reduce(outer, term) for term in factors))
-    return _stored(total) if stores and total.ndim > 1 and count >= _LEAST_TERMS_STORED else total
+    return stored(total) if stores and total.ndim > 1 and count >= _LEAST_TERMS_STORED else total
 
 
 def _apply_rule(equation: Any, inputs: list[Any], flags: list[bool]) -> Array | None:
@@ -116,7 +116,7 @@ def _apply_rule(equation: Any, inputs: list[Any], flags: list[bool]) -> Array | 
     return None
 
 
-def _through_vmap(jaxpr: core.Jaxpr, equation: Any, inputs: list[Any], flags: list[bool]) -> Any:
+def through_vmap(jaxpr: core.Jaxpr, equation: Any, inputs: list[Any], flags: list[bool]) -> Any:
     # As a program of its own, so that JAX binds primitives that carry custom derivatives.
     given = zip(equation.invars, inputs, flags, strict=True)
     named = {atom: (value, flag) for atom, value, flag in given if isinstance(atom, core.Var)}
@@ -166,6 +166,6 @@ def evaluate_batch_last(closed: core.ClosedJaxpr, batched: Sequence[bool], *args
         elif single and (output := _apply_rule(equation, inputs, flags)) is not None:
             outputs = [output]
         else:
-            outputs = _through_vmap(jaxpr, equation, inputs, flags)
+            outputs = through_vmap(jaxpr, equation, inputs, flags)
         values.update(zip(equation.outvars, outputs, strict=True))
     return [read(atom) for atom in jaxpr.outvars]

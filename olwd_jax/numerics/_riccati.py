@@ -7,11 +7,11 @@ import numpy as np
 from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, ArrayLike, Bool, Float
 
+from ._arguments import on_host
 from ._compile import compiled
 from ._lyapunov import Square, definite, solve_lyapunov, spectral_radius
 from ._matrices import as_costs, as_plant
 from ._norms import nonzero
-from ._trees import on_host
 
 
 class Riccati(eqx.Module):
@@ -26,7 +26,7 @@ class Riccati(eqx.Module):
     solved: Bool[Array, ""]
 
 
-def _doubling(A: Square, G: Square, Q: Square) -> Square:
+def doubling(A: Square, G: Square, Q: Square) -> Square:
     def double(_: int, carry: tuple[Square, Square, Square]) -> tuple[Square, Square, Square]:
         A, G, H = carry
         right = jnp.linalg.solve(jnp.eye(len(A)) + G @ H, jnp.hstack([A, G]))
@@ -60,7 +60,7 @@ def _rough(A: Square, B: Array, Q: Square, R: Square) -> tuple[Array, Square]:
     # Doubling needs R invertible, and finds the stabilising solution only if Q sees every mode.
     seen = definite(Q, 1e-2)
     costly = definite(R + 1e-2 * jnp.diag(jnp.diag(B.T @ seen @ B)) * (jnp.diag(R) == 0), 1e-2)
-    X = _doubling(A, B @ jnp.linalg.solve(costly, B.T), seen)
+    X = doubling(A, B @ jnp.linalg.solve(costly, B.T), seen)
     return _gain(A, B, costly, X), (X + X.T) / 2
 
 

@@ -84,10 +84,8 @@ class Spectrahedron(eqx.Module):
 
     def _search(self, target: Square, guess: Multipliers) -> _Search:
         """Newton's method on the dual, which is convex and whose gradient is the residual."""
-        eps, size = (
-            jnp.finfo(target.dtype).eps,
-            jnp.linalg.norm(target) + jnp.linalg.norm(self.levels),
-        )
+        eps = jnp.finfo(target.dtype).eps
+        size = jnp.linalg.norm(target) + jnp.linalg.norm(self.levels)
         tolerance, identity = 32 * eps * size, jnp.eye(len(guess))
 
         def evaluate(search: _Search) -> _Search:

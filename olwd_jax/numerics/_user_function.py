@@ -17,7 +17,7 @@ import equinox as eqx
 import jax
 import numpy as np
 
-from ._trees import float_dtype
+from ._arguments import float_dtype
 
 _SEEN: dict[int, Hashable] = {}
 _LIBRARIES = {"chex", "equinox", "jax", "jaxlib", "numpy", "olwd_jax", "optax", "scipy"}

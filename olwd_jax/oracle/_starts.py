@@ -91,10 +91,8 @@ def choose_starts(
     # The centre is sound and its neighbours share its basin, so variety matters here, not value.
     rays = jax.vmap(chart.sample)(jax.random.split(key, count * (_WALLS_PER_START if brief else 1)))
     idle = chart.free(jax.tree.map(jnp.zeros_like, space.centre))
-    inner = jnp.concatenate([first[None], *[idle[None]] * brief, rays])[
-        : count - brief * (count // 2)
-    ]
-    inner = toward_wall(space, chart, inner, 1.0, 6 if brief else 0)
+    inner = jnp.concatenate([first[None], *[idle[None]] * brief, rays])
+    inner = toward_wall(space, chart, inner[: count - brief * (count // 2)], 1.0, 6 if brief else 0)
     if not brief:
         return Starts(inner)
     walls = toward_wall(space, chart, rays, 30.0, 8)

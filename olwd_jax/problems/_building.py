@@ -64,10 +64,8 @@ class Building(AbstractLQ):
         known = on_host(couplings)
         if couplings.shape != (count, count) or (known is not None and (known != known.T).any()):
             raise ValueError(f"`couplings` must be a symmetric {count} by {count} matrix.")
-        leaks, apertures = (
-            as_vector("leaks", leaks, count),
-            as_vector("apertures", apertures, count),
-        )
+        leaks = as_vector("leaks", leaks, count)
+        apertures = as_vector("apertures", apertures, count)
         length, target = as_vector("hours", hours, 1), as_vector("setpoint", setpoint, 1)
         for name, value in [("capacities", capacities), ("hours", length)]:
             check_positive(name, value)

@@ -7,12 +7,17 @@ import optax
 from jaxtyping import Array, PRNGKeyArray
 
 from ..adversaries import Replay
-from ..analysis import Regret, policy_regret
-from ..analysis._coding import Coding
-from ..analysis._derived import move_space
-from ..analysis._quantities import CONFIDENCE, check_choice, check_confidence, margin
+from ..analysis import (
+    CONFIDENCE,
+    Coding,
+    Regret,
+    check_confidence,
+    margin,
+    move_space,
+    policy_regret,
+)
 from ..game import AbstractAdversary, AbstractLearner, AbstractProblem, set_up
-from ..numerics import as_count, compiled, replace
+from ..numerics import as_count, check_choice, compiled, replace
 from ..oracle import AbstractSampled, Followed, Reading, follow
 from ._breed import breed
 from ._common import (

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from ..analysis._mutations import mutant
+from ..analysis import mutant
 from ..oracle import AbstractSampled
 from ._common import values_at
 

@@ -10,8 +10,7 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from ..analysis._quantities import check_choice
-from ..numerics import as_count, as_floats, as_key, take
+from ..numerics import as_count, as_floats, as_key, check_choice, take
 from ..oracle import AbstractSampled, Evolution, Plan, read
 
 GRADIENT, EVOLUTION = "gradient", "evolution"

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from ..adversaries import Replay
-from ..analysis._coding import Coding
+from ..analysis import Coding
 from ..game import AbstractAdversary, Move
 from ..numerics import nonzero, norm
 from ._rule import HIDDEN, Rule

@@ -13,10 +13,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from ..analysis import Regret
-from ..analysis._quantities import mean_and_error
-from ..analysis._stability import sees_noise
-from ..analysis._structure import may_read
+from ..analysis import Regret, averaged, may_read, mean_and_error
 from ..game import (
     PARTICLES,
     AbstractAdversary,
@@ -67,8 +64,7 @@ class Match(eqx.Module):
         """The checked match, with one run if all would be the same."""
         game = set_up(problem, learner, adversary, horizon)
         draw_moves(problem, adversary, game.horizon, run_keys(0, 1))
-        if not sees_noise(problem, learner):
-            game = replace(game, particles=PARTICLES if exact else _SEARCH_PARTICLES)
+        game = averaged(game, PARTICLES if exact else _SEARCH_PARTICLES)
         floats = eqx.filter(learner, eqx.is_inexact_array)
         rewidens = may_read(lambda own: eqx.combine(own, learner).widen(problem), floats)
         match = cls(problem, game, adversary, as_count("runs", runs), exact, rewidens)
@@ -108,9 +104,8 @@ class Match(eqx.Module):
 
     def rival_losses(self, moves: Move, keys: PRNGKeyArray) -> Float[Array, "run round"]:
         """The comparator's, on the learner's path of the noise where `policy_regret` uses it."""
-        on_path = self.game.particles is None and not self.adversary.reads
         particles = PARTICLES if self.exact else _SEARCH_PARTICLES
-        arena = self.problem if on_path else self.problem.lift(particles)
+        arena = self.problem if self.game.on_path else self.problem.lift(particles)
 
         def losses(policy: Policy, moves: Move, key: PRNGKeyArray) -> Array:
             return unroll(arena, policy, moves, self.game.horizon, stream(key, Stream.NOISE))[1]

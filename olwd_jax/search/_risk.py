@@ -133,10 +133,8 @@ class Risk(eqx.Module):
         """The rollouts of each chunk, which of them no earlier chunk has, and where those are."""
         size = even_size(self.count, _WIDTH if jax.default_backend() == "cpu" else self.count)
         starts = jnp.arange(0, self.count, size)[:, None]
-        index, every = (
-            jnp.minimum(starts, self.count - size) + jnp.arange(size),
-            jnp.arange(self.count),
-        )
+        index = jnp.minimum(starts, self.count - size) + jnp.arange(size)
+        every = jnp.arange(self.count)
         return index, index >= starts, every + (every >= starts[-1]) * (-self.count % size)
 
     def _net(self, totals: Totals) -> Totals:

@@ -9,12 +9,10 @@ import optax
 from jaxtyping import Array, PRNGKeyArray, PyTree
 
 from ..adversaries import IID, Replay
-from ..analysis import Regret, policy_regret
-from ..analysis._derived import move_space
-from ..analysis._quantities import check_choice
+from ..analysis import Regret, move_space, policy_regret
 from ..game import AbstractProblem, Move, Policy, draw_moves, read_policies, run_keys, set_up
 from ..learners import Fixed
-from ..numerics import as_count, compiled, take
+from ..numerics import as_count, check_choice, compiled, take
 from ..oracle import best_in_hindsight
 from ._adversary import MEASURES, search_adversary
 from ._common import Found, Keys, check_options

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from ..analysis._coding import Code, Coding
+from ..analysis import Code, Coding
 from ..game import AbstractAdversary, AbstractProblem, Move, Observation, Policy
 from ..spaces import AbstractSpace, Finite
 

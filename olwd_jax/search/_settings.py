@@ -25,7 +25,7 @@ def _name(path: Any) -> str:
 
 
 def settings_of(learner: AbstractLearner) -> dict[str, Array]:
-    """The settings that can be tuned, by dotted names such as "learner.step_size"."""
+    """The settings that can be tuned, by dotted names such as "learner.learning_rate"."""
     leaves = jax.tree.leaves_with_path(learner)
     return {
         _name(p): as_floats(x) for p, x in leaves if eqx.is_inexact_array(x) or type(x) is float

@@ -18,7 +18,7 @@ from jaxtyping import Array, PRNGKeyArray, PyTree
 
 from .. import adversaries, game, learners, spaces
 from ..game import AbstractAdversary, AbstractLearner, AbstractProblem, Policy
-from ..learners._fixed import AbstractFixed
+from ..learners import AbstractFixed
 from ..numerics import as_arrays
 from ._common import Found
 from ._rule import Rule

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from jaxtyping import PRNGKeyArray
 
-from ...game import MOST_ROUNDS, AbstractProblem
+from ...game import AbstractProblem, as_horizon
 from ...numerics import as_count, replace
 from .._derived import Stationary, move_space
 from .._quantities import Bound, Kind
@@ -20,9 +20,7 @@ _STRENGTHS = (0.0, 1 / 16, 1 / 4, 1.0, 4.0, 16.0)
 def checked_horizon(problem: AbstractProblem, horizon: int) -> int:
     """The horizon of a bound, on a problem that can have one."""
     move_space(problem, "The minimax regret")
-    if as_count("horizon", horizon) > MOST_ROUNDS:
-        raise ValueError(f"`horizon` must be at most {MOST_ROUNDS:,}, got {horizon:,}.")
-    return int(horizon)
+    return as_horizon(horizon)
 
 
 def _bound(name: str, terms: tuple[float, float, float], kind: Kind, strength: float) -> Bound:

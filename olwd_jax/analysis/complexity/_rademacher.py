@@ -4,8 +4,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
-from ...game import PARTICLES, AbstractProblem
-from ...numerics import as_count, as_key
+from ...game import PARTICLES, AbstractProblem, as_horizon
+from ...numerics import as_count, as_key, check_choice
 from .._coding import Coding
 from .._derived import Late, Stationary, move_space
 from .._quantities import (
@@ -14,7 +14,6 @@ from .._quantities import (
     Kind,
     attempt,
     below,
-    check_choice,
     check_confidence,
 )
 from .._structure import influence
@@ -22,7 +21,7 @@ from ..finite import classical, sequential, tabulate
 from ._rules import AbstractRule, Recurrent, Schedule, Written
 from ._search import DEEPEST_WRITTEN, climb
 from ._upper import ceiling
-from ._values import Paths, check_horizon, sampled_paths, stacked, value_trees
+from ._values import LONGEST_PATH, Paths, sampled_paths, stacked, value_trees
 
 VARIANTS = ("sequential", "late", "classical")
 
@@ -93,7 +92,7 @@ def rademacher(
     value, note = attempt(lambda: _exact(problem, horizon, variant), method)
     if value is not None:
         return Complexity(value, value, Kind.EXACT, "Backward induction.")
-    sampled_paths(problem, check_horizon(horizon), paths)
+    sampled_paths(problem, as_horizon(horizon, LONGEST_PATH), paths)
     searching, valuing = jax.random.split(key)
     tree, limits = _search(problem, horizon, variant, steps, searching), ceiling(problem, horizon)
     found = value_trees(

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
-from ...game import PARTICLES, AbstractProblem, AbstractTree, Tree, check_kind
+from ...game import PARTICLES, AbstractProblem, AbstractTree, Tree, as_horizon, check_kind
 from ...numerics import (
     as_arrays,
     as_count,
@@ -33,7 +33,8 @@ MOST_PATHS = 1 << 22
 """The most that are valued one by one."""
 MOST_LEVELS = 28
 """The deepest tree that is valued level by level."""
-MOST_ROUNDS = 100_000
+LONGEST_PATH = 100_000
+"""The longest horizon along which paths are sampled."""
 
 # By default a tree is shallow if its paths, times the policies, number no more than this.
 _SHALLOW = 1 << 26
@@ -133,13 +134,6 @@ def sampled_paths(problem: AbstractProblem, horizon: int, paths: Paths) -> int |
     return None if not noisy and horizon < most.bit_length() else PATHS
 
 
-def check_horizon(horizon: int) -> int:
-    """A horizon along which paths can be sampled."""
-    if as_count("horizon", horizon) > MOST_ROUNDS:
-        raise ValueError(f"`horizon` must be at most {MOST_ROUNDS:,} here, got {horizon:,}.")
-    return int(horizon)
-
-
 def value_trees(
     problem: AbstractProblem,
     trees: AbstractTree,
@@ -153,7 +147,7 @@ def value_trees(
 ) -> TreeValues:
     """`tree_values` for `stacked` trees."""
     scored = Late(problem) if is_late(problem, one_of(trees, 0)) else problem
-    count = sampled_paths(problem, check_horizon(horizon), paths)
+    count = sampled_paths(problem, as_horizon(horizon, LONGEST_PATH), paths)
     by_levels = _enumerated(problem) and count is None
     mean, spread, inside = _values(
         scored, trees, horizon, by_levels, count, key, restarts, as_count("particles", particles)

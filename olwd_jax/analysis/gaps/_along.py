@@ -18,10 +18,10 @@ from ...game import (
     run_keys,
     set_up,
 )
-from ...numerics import as_count, compiled, in_parallel, on_host, pairwise_sum, replace
+from ...numerics import compiled, in_parallel, on_host, pairwise_sum
 from .._derived import Stationary, is_sampled, not_finite
 from .._quantities import Kind
-from .._stability import round_gaps, sees_noise
+from .._stability import averaged, round_gaps
 
 # The rounds whose stationary losses are found together, and those of all the runs in memory.
 _TOGETHER = 256
@@ -72,19 +72,12 @@ def gaps_of(
     return played[0] - settled
 
 
-def averaged(game: Game, particles: int) -> Game:
-    """The game with the learner's loss averaged over the noise, if that leaves its play alone."""
-    particles = as_count("particles", particles)
-    return game if sees_noise(game.problem, game.learner) else replace(game, particles=particles)
-
-
 def played_gaps(
     game: Game, keys: PRNGKeyArray, moves: Move, stationary: bool, particles: int
 ) -> Float[Array, "run round"]:
     """Play the runs of an `averaged` game, and take their gaps."""
     record = play_runs(game, keys, moves, full=True)
-    on_path = game.particles is None and game.adversary is None
-    arena = game.problem if on_path else game.problem.lift(particles)
+    arena = game.problem if game.on_path else game.problem.lift(particles)
     played = record.losses, record.policies, moves if game.adversary is None else record.moves
     return gaps_of(game.problem, arena, played, keys, stationary)
 
@@ -110,10 +103,8 @@ def run_stability(
 
     The runs are those of `policy_regret` with the same arguments, and noise is treated as there.
     """
-    game, keys = (
-        averaged(set_up(problem, learner, adversary, horizon), particles),
-        run_keys(key, runs),
-    )
+    game = averaged(set_up(problem, learner, adversary, horizon), particles)
+    keys = run_keys(key, runs)
 
     def share(keys: PRNGKeyArray) -> Array:
         moves = draw_moves(problem, adversary, game.horizon, keys)

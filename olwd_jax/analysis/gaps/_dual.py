@@ -165,10 +165,8 @@ def _one_run(rules: _Rules, adversary: AbstractAdversary, key: PRNGKeyArray) -> 
             loss, best.policy, law.drawn, best.converged
         )
 
-    law, centre = (
-        _announce(rules, adversary, eqx.combine(start, fixed), key),
-        problem.policies.centre,
-    )
+    law = _announce(rules, adversary, eqx.combine(start, fixed), key)
+    centre = problem.policies.centre
     shown = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (horizon, *leaf.shape)), law)
     carry = start, shown, centre, first_state(arena, centre, law.drawn)
     return jax.lax.scan(one_round, carry, jnp.arange(horizon))[1]

@@ -41,7 +41,7 @@ def worst_stability(
     stationary: bool = False,
     method: str = "auto",
     generations: int = 30,
-    draws: int = 64,
+    runs: int = 64,
     confidence: float = CONFIDENCE,
     particles: int = PARTICLES,
 ) -> WorstCase:
@@ -54,7 +54,7 @@ def worst_stability(
         problem, learner, horizon, key, stationary, particles: As for `run_stability`.
         method: "auto", "exact", which refuses a game that does not fit, or "search".
         generations: The rounds of the search, each of 32 sequences.
-        draws: The runs on each sequence, if they differ.
+        runs: The runs on each sequence, if they differ.
         confidence: The level of `lower` if they do.
     """
     space = move_space(problem, "The worst stability")
@@ -66,7 +66,7 @@ def worst_stability(
         return no_gap(game.horizon)
     check_length(game.horizon)
     random = is_noisy(game, stationary) or _may_draw(game, problem.as_move(space.centre))
-    runs = as_count("draws", draws, least=2) if random else 1
+    runs = as_count("runs", runs, least=2) if random else 1
 
     def countable() -> int:
         count = count_sequences(space, game.horizon)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, get_args
 import pydantic
 from pydantic import Field
 
-from .._config import Count, Entry, _Closed, read_config, validated
+from .._config import Closed, Count, Entry, read_config, validated
 
 MOST_SEEDS = 10_000
 GYMNASIUM_DISCOUNT = 0.99
@@ -15,7 +15,7 @@ GYMNASIUM_DISCOUNT = 0.99
 Method = Literal["sweeps", "pairs", "paper", "q_learning", "plug_in"]
 
 
-class MDPConfig(_Closed):
+class MDPConfig(Closed):
     """Every method and every learner meets every MDP, at each seed."""
 
     title: str = "Learning from samples"

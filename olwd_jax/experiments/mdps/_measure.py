@@ -1,16 +1,14 @@
 """The true gaps of what a method learns, and the tables that store them."""
 
 import dataclasses
-import importlib.metadata
 import json
 from typing import Any
 
-import jax
 import numpy as np
 import pyarrow as pa
 
 from ... import mdp as rl
-from ...numerics import float_dtype
+from .._fingerprint import provenance
 from ._config import MDPConfig
 
 FORMAT_VERSION = 1
@@ -46,9 +44,7 @@ class Outcome:
 
 def about(config: MDPConfig) -> dict[str, Any]:
     """What is needed to repeat the run."""
-    versions = {name: importlib.metadata.version(name) for name in ("olwd_jax", "jax", "jaxlib")}
-    machine = {"device": jax.devices()[0].device_kind, "dtype": str(float_dtype())}
-    return {"config": config.model_dump(mode="json"), "versions": versions, **machine}
+    return {"config": config.model_dump(mode="json"), **provenance()}
 
 
 _NAMES = {"mdp": pa.string(), "method": pa.string(), "seed": pa.int64(), "samples": pa.int64()}

@@ -8,11 +8,10 @@ from typing import Any
 
 from ... import mdp as rl
 from ...game import MOST_ROUNDS, AbstractLearner
-from ...mdp._learn import rounds_of
-from ...mdp._mdp import check_tables
+from ...mdp import check_tables, rounds_of
 from .._config import Entry
 from .._errors import blaming, unknown
-from .._kinds import _check_arguments, _import, build_variants
+from .._kinds import build_variants, check_arguments, import_function
 from .._variants import check_distinct
 from ._config import MDPConfig
 
@@ -42,12 +41,14 @@ def _build(entry: Entry, config: MDPConfig, folder: Path) -> rl.MDP:
         raise ValueError("an MDP has no `sweep`: list each variant as an entry.")
     if entry.kind != "python" and entry.kind not in _KINDS:
         raise ValueError(unknown("kind", entry.kind, [*_KINDS, "python"]))
-    maker = _KINDS.get(entry.kind) or _import("factory", settings.pop("factory", None), folder)
+    maker = _KINDS.get(entry.kind) or import_function(
+        "factory", settings.pop("factory", None), folder
+    )
     if config.discount is not None:
         if "discount" not in inspect.signature(maker).parameters:
             raise ValueError("the config has a `discount`, so the factory must take one.")
         settings.setdefault("discount", config.discount)
-    _check_arguments(maker, settings)
+    check_arguments(maker, settings)
     mdp = maker(**settings)
     check_tables(mdp, "The true gap")
     if mdp.pairs * config.seeds > MOST_POLICY_ENTRIES:

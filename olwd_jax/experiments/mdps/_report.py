@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from .._figures import Picture, band, line_styles, picture
 from .._report import Gallery, render
+from .._variants import grouped
 from ._config import MDPConfig
 from ._measure import Outcome, about
 
@@ -19,7 +20,7 @@ _FLOOR = 1e-6
 
 def by_mdp(outcomes: list[Outcome]) -> dict[str, list[Outcome]]:
     """In the config's order."""
-    return {o.task.label: [x for x in outcomes if x.task is o.task] for o in outcomes}
+    return grouped(outcomes, lambda outcome: outcome.task.label)
 
 
 def _is_flat(outcome: Outcome) -> bool:

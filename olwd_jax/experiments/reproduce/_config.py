@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import AfterValidator, Field
 
 from ...game import MOST_ROUNDS
-from .._config import Count, Entries, _Closed, demo_config, read_config
+from .._config import Closed, Count, Entries, demo_config, read_config
 from .._errors import blaming, unknown
 from .._kinds import build_variants
 from . import dynamics, reduction
@@ -32,7 +32,7 @@ Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Discount = Annotated[float, Field(ge=0, lt=1)]
 
 
-class Settings(_Closed):
+class Settings(Closed):
     """The arguments of an experiment. Each takes some of them."""
 
     horizon: Rounds | None = None
@@ -50,7 +50,7 @@ class Settings(_Closed):
     moves: tuple[Any, Any] | None = None
 
 
-class Claim(_Closed):
+class Claim(Closed):
     """One entry of the report."""
 
     name: str
@@ -65,7 +65,7 @@ class Claim(_Closed):
     quick: Settings = Settings()
 
 
-class Paper(_Closed):
+class Paper(Closed):
     """One config file."""
 
     title: str

@@ -80,10 +80,8 @@ def write_report(
     jobs: Sequence[Job], results: Sequence[Judged], folder: Path, *, quick: bool
 ) -> None:
     """The page and its figures."""
-    gallery, header = (
-        Gallery(folder),
-        ("Quantity", "Form", "Measured", "Interval", "Limit", "Check"),
-    )
+    gallery = Gallery(folder)
+    header = ("Quantity", "Form", "Measured", "Interval", "Limit", "Check")
     entries = [
         {
             "paper": job.paper,

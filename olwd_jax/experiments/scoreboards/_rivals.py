@@ -7,7 +7,7 @@ from jaxtyping import PRNGKeyArray
 from ... import learners
 from ...analysis import RandomPlayout
 from ...game import AbstractLearner, AbstractProblem, Policy
-from ...learners._fixed import AbstractFixed
+from ...learners import AbstractFixed
 
 # These take a policy, an optimiser or another learner, and so have no default.
 _INCOMPLETE = ("Doubling", "Fixed", "MiniBatch", "Optax")

@@ -10,7 +10,7 @@ from pydantic import Field, StrictBool
 
 from ... import search
 from ...game import MOST_ROUNDS
-from .._config import Count, Entry, _Closed
+from .._config import Closed, Count, Entry
 from .._errors import unknown
 from .._kinds import build_variants
 
@@ -25,7 +25,7 @@ ROLES = ("problem", "learner", "adversary")
 Share = Annotated[float, Field(strict=True)]
 
 
-class Options(_Closed):
+class Options(Closed):
     """The options of all the searches. One that is left out has the function's default."""
 
     optimiser: Entry | None = None
@@ -46,7 +46,7 @@ class Options(_Closed):
     confidence: Share | None = None
 
 
-class SearchConfig(_Closed):
+class SearchConfig(Closed):
     """One search, on one problem."""
 
     title: str = "Search"

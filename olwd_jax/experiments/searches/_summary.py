@@ -1,6 +1,5 @@
 """The facts of a finished search, for the terminal, the report and `search.json` alike."""
 
-import importlib.metadata
 import math
 from typing import Any
 
@@ -9,8 +8,9 @@ import numpy as np
 
 from ...analysis import policy_regret
 from ...game import Status
-from ...numerics import float_dtype, tree_size
+from ...numerics import tree_size
 from ...search import Found, FoundAdversary, FoundLearner, FoundPolicy, FoundRobust
+from .._fingerprint import provenance
 from ._config import SearchConfig
 
 FORMAT_VERSION = 1
@@ -65,13 +65,7 @@ def summarise(found: Found, config: SearchConfig, given: dict[str, Any]) -> dict
         facts["lower"] = _number(found.lower)
     if isinstance(found, FoundPolicy | FoundRobust):
         facts["arrays"] = _arrays(found.policy)
-    versions = {name: importlib.metadata.version(name) for name in ("olwd_jax", "jax", "optax")}
-    return facts | {
-        "config": config.model_dump(mode="json", exclude_unset=True),
-        "versions": versions,
-        "device": jax.devices()[0].device_kind,
-        "dtype": str(float_dtype()),
-    }
+    return facts | {"config": config.model_dump(mode="json", exclude_unset=True), **provenance()}
 
 
 def rows(facts: dict[str, Any]) -> list[tuple[str, str]]:

@@ -40,10 +40,8 @@ def example(
     for same in zip(*bounds, strict=True):
         printed, name = same[0].kind is Kind.UNPROVEN, f"bound of {same[0].name}"
         shown[name] = limits = [bound.value for bound in same]
-        form, cases = (
-            Form.PRINTED if printed else Form.CORRECTED,
-            by_horizon(horizons, lines, limits),
-        )
+        form = Form.PRINTED if printed else Form.CORRECTED
+        cases = by_horizon(horizons, lines, limits)
         checks.append(closest(form, f"Regret, to the {name}", "≤", cases))
     return Finding(checks, [Plot("Horizon", horizons, "Worst regret", shown, "xy")], meter.notes)
 

@@ -70,10 +70,8 @@ def rl_proposition_5(cases: int, discounts: list[float]) -> Finding:
         best, kappa = case.comparator(point), 1 / (1 - case.discount)
         member = [(1 - share) * a + share * b for a, b in zip(best, case.point(), strict=True)]
         bias = rl.residual(case.mdp, point, best) - rl.residual(case.mdp, point, member)
-        error, weights = (
-            np.abs(member[0] - best.values),
-            1 + case.random.exponential(size=len(point[0])),
-        )
+        error = np.abs(member[0] - best.values)
+        weights = 1 + case.random.exponential(size=len(point[0]))
         weighted = weights @ np.abs(rl.balance(case.mdp, point[1])) * (error / weights).max()
         bound = kappa * np.abs(member[1] - best.occupancy).sum()
         pairs.append((float(bound + min(weighted, 2 * kappa * error.max())), float(bias)))
