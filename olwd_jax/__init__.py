@@ -20,7 +20,7 @@ if TYPE_CHECKING:
         spaces,
     )
     from .analysis import minimax_value, policy_regret, rademacher
-    from .experiments import scoreboard, sweep, vary
+    from .experiments import fit_rates, scoreboard, sweep, vary
     from .game import (
         AbstractAdversary,
         AbstractLearner,
@@ -53,6 +53,7 @@ __all__ = [
     "best_in_hindsight",
     "counterfactual_losses",
     "counterfactual_totals",
+    "fit_rates",
     "game",
     "learners",
     "make_problem",

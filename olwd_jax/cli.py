@@ -37,9 +37,10 @@ def _without_traceback() -> Iterator[None]:
         raise typer.Exit(INTERRUPTED if stopped else BAD_INPUT) from None
 
 
-def _carry_out(work: Callable[[], "Results"]) -> None:
+def _carry_out(work: Callable[[], "Results | None"]) -> None:
     with _without_traceback():
-        statuses = work().results["status"].to_pylist()
+        results = work()
+    statuses = [] if results is None else results.results["status"].to_pylist()
     if flagged := sum(status != "ok" for status in statuses):
         typer.echo(f"{flagged} of {len(statuses)} runs are flagged: see `status`.", err=True)
         raise typer.Exit(FLAGGED_RUNS)

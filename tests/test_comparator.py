@@ -316,3 +316,49 @@ def test_derivatives_of_the_value_and_the_policy(float64):
         assert binds == (radius < 0.99)
         expected = finite_difference(lambda v, r=radius: solve(v, r)[0], point, direction, 1e-4)
         np.testing.assert_allclose(slopes @ direction, expected, rtol=5e-3)
+
+
+def test_a_threshold_policy_is_as_good_as_a_fine_grid():
+    """A battery buys below one price and sells above another, so its total has no gradient."""
+
+    def flow(policy, charge, price, np=jnp):
+        selling = np.where(price > policy[1], -np.minimum(2, charge), 0)
+        return np.where(price < policy[0], np.minimum(2, 10 - charge), selling)
+
+    def loss(policy, charge, price, np=jnp):
+        bought = flow(policy, charge, price, np)
+        return price * np.maximum(bought / 0.9, bought * 0.9)
+
+    prices = 70 + 30 * np.sin(np.arange(600) / 4) + 15 * np.random.default_rng(0).normal(size=600)
+    grid, charge, totals = np.mgrid[0:100:0.5, 50:150:0.5], 0, 0
+    for price in prices:
+        totals += loss(grid, charge, price, np)
+        charge += flow(grid, charge, price, np)
+    battery = olwd.make_problem(lambda *x: x[1] + flow(*x), loss, 0.0, Box([0, 50], [100, 150]))
+    assert olwd.best_in_hindsight(battery, prices).value <= totals.min() + 0.1
+    assert olwd.best_in_hindsight(battery, prices, restarts=6).value > totals.min() + 1
+
+
+@pytest.mark.parametrize(
+    ("function", "jumps"),
+    [
+        (lambda x: jnp.clip(jnp.abs(x), 0, 1) + olwd.numerics.norm(x), False),
+        (lambda x: x * (jnp.arange(2) > 0), False),
+        (lambda x: jax.jit(jnp.round)(x), True),
+        (lambda x: x.astype(int), True),
+        (lambda x: jax.lax.map(lambda entry: entry > 0, x), True),
+        (lambda x: jnp.arange(2)[jnp.argmax(x)], True),
+    ],
+)
+def test_jumps_are_seen_in_a_trace(function, jumps):
+    assert olwd.numerics.may_jump(function, jnp.ones(2)) == jumps
+
+
+def test_a_batch_may_be_a_list_of_policies_but_moves_may_not_be_an_adversary():
+    problem = olwd.make_problem(
+        lambda *_: 0.0, lambda p, _, z: p["a"] * z, 0.0, Box({"a": 0}, {"a": 3})
+    )
+    totals = olwd.counterfactual_totals(problem, [{"a": 1}, {"a": 2}], [1.0, 2.0])
+    assert totals.tolist() == [3, 6]
+    with pytest.raises(TypeError, match=r"`\.moves`"):
+        olwd.best_in_hindsight(problem, olwd.adversaries.Replay([1.0]))

@@ -38,6 +38,8 @@ def test_the_interval_covers_the_exponent_as_often_as_it_says():
     ("regret", "growth"),
     [
         (5 * np.log(T), "logarithmic"),
+        ([10, 1000, 10], "irregular"),
+        ([10, 1000, 30], "irregular"),
         (np.log(T) - 6, "logarithmic"),
         ([7, 7, 7], "logarithmic"),
         (1 / T, "logarithmic"),

@@ -255,3 +255,13 @@ def test_an_adversary_needs_a_space_and_a_learner_that_does_not_overflow():
     problem = scalar_plant(Finite(GAINS), Box(-1, 1))
     with pytest.raises(SearchFailed, match=r"not finite on any.*shorter horizon"):
         search_adversary(problem, L.Fixed(1e10), horizon=9, restarts=2)
+
+
+def test_the_search_for_an_adversary_turns_to_evolution_where_there_is_no_derivative():
+    def loss(policy, state, move):  # Reverse mode cannot go through this loop.
+        return policy @ jax.lax.while_loop(lambda z: z[0] > 5, lambda z: z - 1, move)
+
+    unit = Box([-1.0], 1)
+    game = olwd.make_problem(lambda *_: 0.0, loss, 0.0, unit, moves=unit), L.Fixed([1.0])
+    found = search_adversary(*game, horizon=3, measure="loss", steps=40, restarts=1, progress=False)
+    assert (found.method, found.value) == ("evolution", pytest.approx(3, abs=0.05))

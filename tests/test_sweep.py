@@ -2,6 +2,7 @@
 
 import errno
 import functools
+import json
 
 import jax
 import jax.numpy as jnp
@@ -203,3 +204,19 @@ def test_the_compilation_cache_is_on_only_during_a_sweep(monkeypatch):
 def test_a_mistake_is_named(options, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         small(**options)
+
+
+def test_rates_and_best_policies_are_read_from_the_table():
+    table = olwd.sweep(EXPERTS, L.Fixed(0), A.Constant([1.0, 0.75, 0.5]), horizons=[4, 8, 32])
+    (rate,) = olwd.fit_rates(table).to_pylist()
+    assert (rate["learner"], rate["growth"]) == ("fixed", "power")
+    assert (rate["exponent"], rate["constant"]) == pytest.approx((1, 0.5))
+    assert json.loads(table["comparator_policy"][0].as_py()) == {"policy": 2}
+    with pytest.raises(ValueError, match="3 or more"):
+        olwd.fit_rates(table.slice(1))
+
+
+def test_restarts_reach_the_comparator(monkeypatch):
+    calls = spy(monkeypatch, _together, "comparators")
+    small(restarts=3)
+    assert {rules.restarts for rules, _ in calls} == {3}

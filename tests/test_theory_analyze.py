@@ -47,3 +47,17 @@ def test_a_problem_without_moves_is_refused_before_anything_runs(tmp_path):
     assert result.exit_code == 1
     assert "has no space of moves" in result.output
     assert not (tmp_path / "results.parquet").exists()
+
+
+def test_the_theory_needs_no_players_and_a_value_of_zero_is_exact(tmp_path):
+    """Policy 0 is the better one whatever happens, so nothing is lost."""
+    (tmp_path / "config.toml").write_text(
+        'horizons = [7]\n[[problems]]\nkind = "finite_game"\n'
+        "loss = [[[0.1, 0.3]], [[0.7, 0.4]], [[0.2, 0.9]]]\n"
+        "next_state = [[[0, 0]], [[0, 0]], [[0, 0]]]"
+    )
+    result = CliRunner().invoke(app, ["analyze", str(tmp_path / "config.toml"), "--out", tmp_path])
+    assert result.exit_code == 0, result.output
+    rows = pq.read_table(tmp_path / "theory.parquet").to_pylist()
+    assert [(r["lower"], r["upper"]) for r in rows if "Minimax" in r["quantity"]] == [(0, 0)] * 2
+    assert not (tmp_path / "results.parquet").exists()

@@ -45,7 +45,7 @@ class Interval(eqx.Module):
 class Complexity(Interval):
     """The result of `rademacher`."""
 
-    tree: AbstractTree | None = None
+    tree: AbstractTree | None = eqx.field(default=None, repr=False)
     """The tree that gave `lower`, unless that came from backward induction."""
 
 
@@ -61,8 +61,8 @@ class WorstCase(Interval):
 class MinimaxValue(Interval):
     """The result of `minimax_value`. The strategies are None unless the game was solved."""
 
-    learner: AbstractLearner | None = None
-    adversary: AbstractAdversary | None = None
+    learner: AbstractLearner | None = eqx.field(default=None, repr=False)
+    adversary: AbstractAdversary | None = eqx.field(default=None, repr=False)
 
 
 class Bound(eqx.Module):
@@ -80,6 +80,10 @@ class Bound(eqx.Module):
     def value(self) -> float:
         """The sum of the terms."""
         return float(sum(self.terms.values()))
+
+    def __str__(self) -> str:
+        terms = " + ".join(f"{value:.6g} ({name})" for name, value in self.terms.items())
+        return f"{self.name}, {self.kind}: {self.value:.6g} = {terms}"
 
 
 class OutOfReach(ValueError):

@@ -12,7 +12,7 @@ from ..numerics import as_count
 from ._quantities import margin
 from ._regret import policy_regret
 
-Growth = Literal["power", "logarithmic", "negative", "diverged"]
+Growth = Literal["power", "logarithmic", "irregular", "negative", "diverged"]
 
 _RESAMPLES = 2000
 # Growth that is nearer to a logarithm than to this power is called logarithmic.
@@ -20,8 +20,11 @@ _SLOWEST_POWER = 1 / 3
 _FLAT = 0.05
 # The relative error, beyond the seeds' scatter, within which a logarithm must fit.
 _CLOSE = 0.1
+# A power that is off by this factor at some horizon, beyond that scatter, does not fit.
+_FAR = 2.0
 _WHY_NOT = {
     "logarithmic": "the regret is logarithmic or slower",
+    "irregular": "neither a power nor a logarithm fits",
     "negative": "the mean regret is not positive at every horizon",
     "diverged": "some runs diverged",
 }
@@ -105,10 +108,14 @@ def fit_rate(horizons: Sequence[int], regret: ArrayLike, *, confidence: float = 
         return Rate("negative", rounds, mean)
     exponent, intercept = np.polyfit(logs, np.log(mean), 1)
     low, high = _interval(logs, table, confidence)
-    power = np.sum((np.exp(intercept + exponent * logs) / mean - 1) ** 2)
-    close = np.sum(_CLOSE**2 + 4 * table.var(axis=1) / table.shape[1] / mean**2)
-    rivals = min(power, _misfit(rounds**_SLOWEST_POWER, mean), close)
-    if (exponent if table.shape[1] == 1 else high) < _FLAT or _misfit(logs, mean) < rivals:
+    fitted, scatter = np.exp(intercept + exponent * logs), table.var(axis=1) / table.shape[1]
+    power, close = np.sum((fitted / mean - 1) ** 2), np.sum(_CLOSE**2 + 4 * scatter / mean**2)
+    if _misfit(logs, mean) < min(power, _misfit(rounds**_SLOWEST_POWER, mean), close):
+        return Rate("logarithmic", rounds, mean)
+    far = np.abs(np.log(fitted / mean)) > np.log(_FAR) + 2 * scatter**0.5 / mean
+    if far.any() and (np.diff(mean[np.argsort(rounds)]) < 0).any():
+        return Rate("irregular", rounds, mean)
+    if (exponent if table.shape[1] == 1 else high) < _FLAT:
         return Rate("logarithmic", rounds, mean)
     return Rate("power", rounds, mean, float(exponent), float(np.exp(intercept)), low, high)
 

@@ -45,8 +45,9 @@ class Field(NamedTuple):
         horizon: int,
         keys: PRNGKeyArray,
         checkpoints: int,
+        restarts: int | None = None,
     ) -> Self:
-        rules = make_rules(problem, horizon, checkpoints)
+        rules = make_rules(problem, horizon, checkpoints, restarts=restarts)
         if adversary.reads:
             return cls(rules, adversary, keys)
 

@@ -3,6 +3,7 @@
 from ._analyze import Analysis, analyze_config
 from ._catalogue import catalogue, write_starter
 from ._config import demo_config
+from ._rates import fit_rates
 from ._results import Results, load_results
 from ._run import check_config, merge_shards, rebuild_report, run_config
 from ._sweep import sweep
@@ -16,6 +17,7 @@ __all__ = [
     "catalogue",
     "check_config",
     "demo_config",
+    "fit_rates",
     "load_results",
     "merge_shards",
     "rebuild_report",

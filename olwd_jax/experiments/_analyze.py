@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ._folder import staging
+from ._cache import compilation_cache_on
+from ._config import TheoryConfig
+from ._folder import check_writable, staging
 from ._outcomes import outcomes_of
 from ._plan import Plan
 from ._progress import Steps, print_table
 from ._report import Gallery, render
-from ._results import Results, write_results
+from ._results import Results, metadata_of, write_results
 from ._sweep import Resources, carry_out
 from ._theory import SCHEMA, UNAVAILABLE, Row, theory_rows
 from ._theory_report import section
@@ -26,21 +28,26 @@ class Analysis(NamedTuple):
 
     theory: pa.Table
     """One row for each problem, horizon and quantity, and one for each term of a bound."""
-    regrets: Results
+    regrets: Results | None
+    """None if the config has no adversaries."""
 
 
-def _publish(rows: list[Row], results: Results, out: Path) -> tuple[pa.Table, list[dict[str, Any]]]:
-    schema = SCHEMA.with_metadata(results.results.schema.metadata)
-    theory = pa.Table.from_pylist(list(map(dataclasses.asdict, rows)), schema)
-    about, outcomes = results.metadata, grouped(outcomes_of(results), lambda o: o.name("problem"))
+def _publish(
+    rows: list[Row], plan: Plan, results: Results | None, out: Path
+) -> tuple[pa.Table, list[dict[str, Any]]]:
+    about = plan.manifest().about if results is None else results.metadata
+    stamp = metadata_of(about) if results is None else results.results.schema.metadata
+    theory = pa.Table.from_pylist(list(map(dataclasses.asdict, rows)), SCHEMA.with_metadata(stamp))
+    outcomes = grouped([] if results is None else outcomes_of(results), lambda o: o.name("problem"))
     with staging(out, anew=True) as scratch:
-        write_results(results, scratch)
+        if results is not None:
+            write_results(results, scratch)
         with (scratch / "theory.parquet").open("wb") as file:
             pq.write_table(theory, file)
         gallery = Gallery(scratch)
         sections = [
-            section([row for row in rows if row.problem == name], met, gallery)
-            for name, met in outcomes.items()
+            section(own, outcomes.get(name, []), gallery)
+            for name, own in grouped(rows, lambda row: row.problem).items()
         ]
         page = render("theory.html.jinja", config=about["config"], about=about, sections=sections)
         (scratch / "report.html").write_text(page, encoding="utf-8")
@@ -55,8 +62,8 @@ def analyze_config(
     Without `search`, a complexity, a stability or a mixing gap is given only where it is exact.
     """
     out, steps = Path(out), Steps()
-    with steps.bar:
-        plan = Plan.of_config(Path(path))
+    with steps.bar, compilation_cache_on():
+        plan = Plan.of_config(Path(path), TheoryConfig)
         problems, learners = plan.variants["problem"], plan.variants["learner"]
         for problem in problems:
             if problem.built.moves is None:
@@ -64,11 +71,12 @@ def analyze_config(
                     f"problem {problem.name!r} has no space of moves, and the theory is a worst "
                     'case over one. Build it with kind = "python" and `olwd.analysis.with_moves`.'
                 )
-        results = carry_out(plan, out, Resources(), steps)
+        check_writable(out)
+        results = carry_out(plan, out, Resources(), steps) if plan.variants["adversary"] else None
         jobs, rows = list(itertools.product(problems, plan.horizons)), []
         for problem, horizon in steps.each(jobs, lambda job: f"{job[0].name} at {job[1]:,}"):
             rows += theory_rows(problem, learners, horizon, plan.folder, search=search)
-        theory, sections = _publish(rows, results, out)
+        theory, sections = _publish(rows, plan, results, out)
     for shown in sections:
         print_table(shown["name"], shown["table"])
     if missing := sum(row.kind == UNAVAILABLE for row in rows):

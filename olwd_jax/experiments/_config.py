@@ -40,6 +40,12 @@ class Entry(pydantic.BaseModel):
     label: str | None = None
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
 
+    @property
+    def name(self) -> str:
+        """The label, or else the kind, for which a factory has its function's name."""
+        factory = (self.model_extra or {}).get("factory") if self.kind == "python" else None
+        return self.label or (factory.rpartition(":")[2] if isinstance(factory, str) else self.kind)
+
 
 class Plots(Closed):
     """Asks for plots of the first state and the first input of a linear problem, and names them."""
@@ -62,6 +68,7 @@ class Settings(Closed):
     horizons: Annotated[list[Annotated[Count, Field(le=MOST_ROUNDS)]], Field(min_length=1)]
     seeds: Count = 1
     checkpoints: Annotated[Count, Field(le=1000)] = 10
+    restarts: Annotated[Count, Field(le=1000)] | None = None
     plots: Plots | None = None
 
     @pydantic.model_validator(mode="after")
@@ -101,6 +108,19 @@ class Config(Settings):
             for entries in self.entries().values()
         )
         self.check_size(len(self.horizons) * math.prod(counts))
+        return self
+
+
+class TheoryConfig(Config):
+    """The config of `olwd analyze`, which needs no players."""
+
+    learners: list[Entry] = Field([])
+    adversaries: list[Entry] = Field([])
+
+    @pydantic.model_validator(mode="after")
+    def _someone_to_meet(self) -> Self:
+        if self.adversaries and not self.learners:
+            raise ValueError("it has `adversaries`, but no `learners` to meet them.")
         return self
 
 

@@ -1,7 +1,8 @@
-"""The rankings as CSV and LaTeX, in which the user's labels stay text."""
+"""Rankings and rates as CSV and LaTeX, in which the user's labels stay text."""
 
 import csv
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -27,15 +28,24 @@ def _cell(value: Any) -> Any:
     return "" if math.isnan(value) else value
 
 
+def _write(rows: Iterable[Iterable[Any]], path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row) for row in rows)
+
+
 def write_csv(ranked: Ranked, path: Path) -> None:
     """One row for each cell, with all digits."""
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(["problem", "adversary", "horizon", "rank", *Standing._fields])
-        for outcome, standings in ranked:
-            contest = outcome.name("problem"), outcome.name("adversary"), outcome.horizon
-            for rank, standing in enumerate(standings, 1):
-                writer.writerow(map(_cell, [*contest, rank, *standing]))
+    rows = [
+        [outcome.name("problem"), outcome.name("adversary"), outcome.horizon, rank, *standing]
+        for outcome, standings in ranked
+        for rank, standing in enumerate(standings, 1)
+    ]
+    _write([["problem", "adversary", "horizon", "rank", *Standing._fields], *rows], path)
+
+
+def write_rates(rows: list[dict[str, Any]], path: Path) -> None:
+    """The rows of `fit_rates`."""
+    _write([rows[0], *(row.values() for row in rows)], path)
 
 
 def _line(cells: list[str]) -> str:

@@ -31,7 +31,10 @@ _STYLE: Any = {
     "grid.alpha": 0.25,
     "lines.linewidth": 1.3,
 }
-_LEGEND_WIDTH = 125  # In characters.
+_DASHES = ("-", "--", "-.", (0, (3, 1, 1, 1, 1, 1)), (0, (7, 2)))
+# In inches: one panel fits the text of a paper.
+_NARROW, _WIDE = 6.5, 10
+_LETTERS_AN_INCH = 12.5
 
 Styles = dict[str, dict[str, Any]]
 Draw = Callable[[list[Axes]], dict[str, Any]]
@@ -45,8 +48,8 @@ class Picture(NamedTuple):
 
 
 def line_styles(names: Iterable[str]) -> Styles:
-    """One look for each learner, the same in every figure."""
-    looks = itertools.cycle(itertools.product(("-", "--", "-.", ":"), _COLOURS))
+    """One look for each learner, the same in every figure. Neighbours differ in print too."""
+    looks = zip(itertools.cycle(_DASHES), itertools.cycle(_COLOURS))
     styles = {
         name: {"linestyle": a, "color": b} for name, (a, b) in zip(names, looks, strict=False)
     }
@@ -68,13 +71,15 @@ def picture(panels: int, draw: Draw) -> Picture:
     """A row of panels above one legend."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure, svg, pdf = Figure((10, 3.8), layout="constrained"), io.BytesIO(), io.BytesIO()
+        width = _NARROW if panels == 1 else _WIDE
+        letters = int(width * _LETTERS_AN_INCH)
+        figure, svg, pdf = Figure((width, 3.8), layout="constrained"), io.BytesIO(), io.BytesIO()
         lines = draw(list(figure.subplots(1, panels, squeeze=False)[0]))
         for axes in figure.axes:
             _plain_ticks(axes.xaxis)
             _plain_ticks(axes.yaxis)
-        names = [textwrap.fill(name or "best fixed policy", _LEGEND_WIDTH) for name in lines]
-        columns = min(5, max(1, _LEGEND_WIDTH // (8 + max(map(len, names)))))
+        names = [textwrap.fill(name or "best fixed policy", letters) for name in lines]
+        columns = min(5, max(1, letters // (8 + max(map(len, names)))))
         figure.set_figheight(3.6 + 0.25 * -(-sum(n.count("\n") + 1 for n in names) // columns))
         figure.legend(
             list(lines.values()), names, loc="outside lower center", ncols=columns, frameon=False

@@ -16,7 +16,7 @@ import filelock
 # The files that belong together, and so leave together when other results arrive.
 _TABLES = ("results.parquet", "curves.parquet", "paths.parquet", "theory.parquet")
 _SEARCH = ("found.npz", "search.json")
-_REPORT = ("report.html", "ranking.csv", "ranking.tex", "figures")
+_REPORT = ("report.html", "ranking.csv", "ranking.tex", "rates.csv", "figures")
 
 
 def check_writable(out: Path) -> None:

@@ -142,8 +142,8 @@ def build_variants(role: str, entries: list[Entry], folder: Path) -> list[Varian
     """Every entry with every combination of its swept values. Paths are relative to `folder`."""
     variants: list[Variant] = []
     for index, entry in enumerate(entries):
-        label, fixed = entry.label or entry.kind, entry.model_extra or {}
-        if entry.label is None and sum(e.label is None and e.kind == label for e in entries) > 1:
+        label, fixed = entry.name, entry.model_extra or {}
+        if entry.label is None and sum(e.label is None and e.name == label for e in entries) > 1:
             label = f"{label} {index + 1}"
         with blaming(f"{role} {label!r}", folder):
             for key in entry.sweep.keys() & fixed.keys():

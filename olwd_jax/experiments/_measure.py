@@ -74,8 +74,8 @@ class Meter:
         del known
         for name, (problem, adversary, _, horizon) in zip(names, cells, strict=True):
             if name not in fields:
-                points = self.plan.settings.checkpoints
-                fields[name] = Field.of(problem.built, adversary.built, horizon, keys, points)
+                options = self.plan.settings.checkpoints, self.plan.settings.restarts
+                fields[name] = Field.of(problem.built, adversary.built, horizon, keys, *options)
         return [fields[name] for name in names]
 
     def _measure(self, batch: Batch) -> list[Rows]:

@@ -13,6 +13,8 @@ from ._variants import full_name, grouped
 
 Columns = dict[str, np.ndarray]
 
+_KEPT = {"seed", *RUN}
+
 
 @dataclasses.dataclass(frozen=True)
 class Outcome:
@@ -74,7 +76,10 @@ def _by_cell(table: pa.Table | None, names: Iterable[str]) -> dict[int, Columns]
 
 def outcomes_of(results: Results) -> list[Outcome]:
     """One for each cell, in the config's order."""
-    about, runs = results.metadata, _by_cell(results.results, RUN)
+    about, runs = (
+        results.metadata,
+        _by_cell(results.results, _KEPT & set(results.results.column_names)),
+    )
     curves, paths = _by_cell(results.curves, ("round", "regret")), _by_cell(results.paths, PATHS)
     at = coordinates(about, np.array(list(runs)))
     return [

@@ -49,8 +49,8 @@ class Plan:
     """Where the user's own modules are."""
 
     @classmethod
-    def of_config(cls, path: Path) -> "Plan":
-        config = read_config(path, Config)
+    def of_config(cls, path: Path, model: type[Config] = Config) -> "Plan":
+        config = read_config(path, model)
         folder, entries = path.resolve().parent, config.entries()
         return cls(config, {r: build_variants(r, entries[r], folder) for r in ROLES}, folder)
 
@@ -98,7 +98,7 @@ class Plan:
             **provenance(),
         }
         prints = ([entry["fingerprint"] for entry in entries] for entries in described.values())
-        common = environment(), self.settings.checkpoints
+        common = environment(), self.settings.checkpoints, self.settings.restarts
         lengths = [(horizon, self.is_plotted(horizon), common) for horizon in self.horizons]
         cells = itertools.product(*prints, lengths)
         return Manifest(about, [digest(repr(cell)) for cell in cells])

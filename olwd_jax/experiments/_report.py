@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
 
-from ..analysis import fit_rate
 from ._config import Plots
-from ._exports import write_csv, write_latex
+from ._exports import write_csv, write_latex, write_rates
 from ._figures import Picture
 from ._folder import locked, staging
 from ._outcomes import Outcome, contests, outcomes_of
 from ._ranking import as_lines, notes, ranking
+from ._rates import LEAST_HORIZONS, rate_of, rate_rows
 from ._results import Results, write_results
 from ._sweep_figures import leaders, path_figure, rate_figure, regret_figure, setting_figure
 from ._variants import grouped
@@ -39,42 +38,42 @@ class Gallery:
     def __init__(self, folder: Path) -> None:
         self.folder, self.count = folder / "figures", 0
 
-    def add(self, title: str, picture: Picture) -> dict[str, str]:
+    def add(self, title: str, picture: Picture, about: str = "") -> dict[str, str]:
+        """The file is named after the title, and what the figure is `about`."""
         self.count += 1
-        words = re.findall("[a-z0-9]+", title.lower())[:6]
-        name = "-".join([f"{self.count:02}", *words])[:60] + ".pdf"
+        words = re.findall("[a-z0-9]+", f"{title} {about}".lower())
+        name = "-".join([f"{self.count:02}", *words])[:80] + ".pdf"
         self.folder.mkdir(exist_ok=True)
         (self.folder / name).write_bytes(picture.pdf)
         return {"title": title, "image": picture.address, "file": f"figures/{name}"}
 
 
-def _rate(outcomes: list[Outcome]) -> Any:
-    regrets = [o.runs["regret"] if o.sound else o.runs["regret"] * np.nan for o in outcomes]
-    return fit_rate([outcome.horizon for outcome in outcomes], np.stack(regrets))
-
-
 def _pairing(outcomes: list[Outcome], plots: Plots | None, gallery: Gallery) -> dict[str, Any]:
     *shorter, longest = contests(outcomes).values()
     styles, words, figures = leaders(longest), plots or Plots(), []
+    add = functools.partial(gallery.add, about=longest[0].pairing)
     if any(outcome.sound for outcome in longest):
-        figures.append(gallery.add("Regret curves", regret_figure(longest, styles, words.round)))
+        figures.append(add("Regret curves", regret_figure(longest, styles, words.round)))
     if any(outcome.paths for outcome in longest):
         for field, title in [("state", words.state), ("input", f"Control effort: {words.input}")]:
             drawn = path_figure(longest, field, styles, words)
-            figures.append(gallery.add(f"{title}, seed 0", drawn))
+            figures.append(add(f"{title}, seed 0", drawn))
     series = grouped(outcomes, lambda outcome: outcome.learner)
-    rates = {name: _rate(series[name]) for name in list(series)[:MOST_ROWS] if len(shorter) > 1}
+    rates = {name: rate_of(series[name]) for name in list(series)[:MOST_ROWS] if len(shorter) > 1}
     if shorter and any(o.sound and o.runs["regret"].mean() > 0 for o in outcomes):
         powers = {
-            k: f"T^{rate.exponent:.2f}" for k, rate in rates.items() if rate.growth == "power"
+            k: f"exponent {rate.exponent:.2f}"
+            for k, rate in rates.items()
+            if rate.growth == "power"
         }
-        figures.append(gallery.add("Rates", rate_figure(series, powers, styles)))
+        figures.append(add("Rates", rate_figure(series, powers, styles)))
     return {
         "name": longest[0].contest,
         "ranking": as_lines(ranking(longest)[:MOST_ROWS]),
         "shorter": [(c[0].contest, as_lines(ranking(c)[:MOST_ROWS])) for c in shorter],
         "rates": [["Learner", "Growth of the regret"], *([k, str(r)] for k, r in rates.items())],
         "policies": longest[0].variants["problem"]["policies"],
+        "best": longest[0].runs.get("comparator_policy", [None])[0],
         "certified": all(outcome.certified for outcome in outcomes),
         "figures": figures,
     }
@@ -108,12 +107,14 @@ def _settings(outcomes: list[Outcome]) -> Iterator[tuple[str, Callable[[], Pictu
 
 
 def write_report(results: Results, folder: Path) -> None:
-    """Write `report.html`, `ranking.csv`, `ranking.tex` and `figures` to an empty folder."""
+    """Write `report.html`, the tables of rankings and rates, and `figures` to an empty folder."""
     about, outcomes, gallery = results.metadata, outcomes_of(results), Gallery(folder)
     ranked = [(contest[0], ranking(contest)) for contest in contests(outcomes).values()]
     write_csv(ranked, folder / "ranking.csv")
     write_latex(ranked, folder / "ranking.tex")
     config = about["config"]
+    if len(config["horizons"]) >= LEAST_HORIZONS:
+        write_rates(rate_rows(outcomes), folder / "rates.csv")
     plots = Plots(**config["plots"]) if config["plots"] else None
     pairings = list(grouped(outcomes, lambda o: (o.name("problem"), o.name("adversary"))).values())
     flagged = [[o.learner, o.contest, text] for o in outcomes if (text := notes(o, edge=False))]

@@ -66,13 +66,18 @@ def _cell_columns(about: dict[str, Any], cells: np.ndarray) -> dict[str, Any]:
     return columns | {"horizon": at["horizon"], "cell": cells}
 
 
+def metadata_of(about: dict[str, Any]) -> dict[str, str]:
+    """What each table holds in its Parquet metadata."""
+    return {"format_version": str(FORMAT_VERSION), "olwd": json.dumps(about)}
+
+
 def tabulate(about: dict[str, Any], rows: pa.Table, places: np.ndarray) -> Results:
     """The tables of the runs that have a place in `rows`. `places` has axes `[cell, seed]`."""
     cells, seeds = np.nonzero(places >= 0)
     rows = rows.take(places[cells, seeds]).combine_chunks()
     devices = sorted(filter(None, pc.unique(rows["device"]).to_pylist()))
     about = about | {"device": ", ".join(devices) or about["device"]}
-    metadata = {"format_version": str(FORMAT_VERSION), "olwd": json.dumps(about)}
+    metadata = metadata_of(about)
 
     def table(runs: Any, columns: dict[str, Any]) -> pa.Table:
         leading = _cell_columns(about, cells[runs]) | {"seed": seeds[runs]}

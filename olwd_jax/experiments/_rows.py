@@ -1,5 +1,6 @@
 """The rows of a finished batch: one for each run, with its curve in lists."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,8 +10,11 @@ import pyarrow as pa
 
 from ..analysis import Scored
 from ..game import Status
+from ..numerics import leading_size, tree_size
 
 FAILED = "failed"
+MOST_SHOWN = 64
+"""The most numbers of a policy that are written out as text."""
 
 LOSSES = dict.fromkeys(["regret", "learner_loss", "comparator_loss"], pa.float64())
 CURVE = {"round": pa.int64(), **LOSSES, "comparator_converged": pa.bool_()}
@@ -20,6 +24,7 @@ RUN = {
     "status": pa.string(),
     "comparator_certified": pa.bool_(),
     "comparator_binds": pa.bool_(),
+    "comparator_policy": pa.string(),
     "guarantee": pa.float64(),
     "error": pa.string(),
     "device": pa.string(),
@@ -41,6 +46,22 @@ def failed_rows(fingerprint: str, seeds: Sequence[int], error: str) -> Rows:
     return {"seed": seeds, **{name: [text] * len(seeds) for name, text in texts.items()}}
 
 
+def named_arrays(tree: Any) -> dict[str, list]:
+    """The leaves as lists, by dotted names."""
+    named = jax.tree.leaves_with_path(tree)
+    return {
+        jax.tree_util.keystr(path, simple=True, separator=".") or "policy": np.asarray(x).tolist()
+        for path, x in named
+    }
+
+
+def _as_json(policies: Any, count: int) -> list[str | None]:
+    if tree_size(policies) > MOST_SHOWN * leading_size(policies):
+        return [None] * count
+    named = named_arrays(policies)
+    return [json.dumps({name: runs[run] for name, runs in named.items()}) for run in range(count)]
+
+
 def measured_rows(
     fingerprint: str, seeds: Sequence[int], scored: Scored, paths: dict[str, np.ndarray] | None
 ) -> Rows:
@@ -57,6 +78,7 @@ def measured_rows(
         "fingerprint": [fingerprint] * count,
         "seed": seeds,
         "status": [Status(code).name.lower() for code in result.status[:count].tolist()],
+        "comparator_policy": _as_json(result.comparator.policy, count),
         "device": [jax.devices()[0].device_kind] * count,
         **{name: array[:count].tolist() for name, array in arrays.items()},
         **{

@@ -112,6 +112,7 @@ def sweep(
     horizons: int | Sequence[int],
     seeds: int = 1,
     checkpoints: int = 10,
+    restarts: int | None = None,
     out: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     cluster: str | None = None,
@@ -126,6 +127,7 @@ def sweep(
         horizons: The lengths of the games.
         seeds: How many. Seed `s` is run `s` of `policy_regret` with key 0.
         checkpoints: The points of each regret curve in `out`. Each needs a comparator.
+        restarts: The most starts of each comparator, as for `best_in_hindsight`.
         out: A folder for the tables and the report. Runs that it already holds are not repeated.
         workers: Start this many processes on this machine.
         cluster: The address of a `dask.distributed` scheduler.
@@ -136,7 +138,7 @@ def sweep(
     numbers = {"horizons": np.atleast_1d(horizons).tolist(), "seeds": as_count("seeds", seeds)}
     checkpoints = as_count("checkpoints", checkpoints)
     points = 1 if out is None else checkpoints  # Only `out` gets curves.
-    settings = validated(Settings, numbers | {"checkpoints": points})
+    settings = validated(Settings, numbers | {"checkpoints": points, "restarts": restarts})
     plan = Plan(settings, {role: as_variants(role, x) for role, x in given.items()}, Path.cwd())
     on, steps = Resources(workers, cluster, shard, memory), Steps()
     with steps.bar:

@@ -75,18 +75,20 @@ def rate_figure(series: dict[str, list[Outcome]], rates: dict[str, str], styles:
     """Each learner's final regret against the horizon, on log scales, under its guarantee."""
 
     def draw(panels: list[Axes]) -> dict[str, Any]:
-        axes, lines, bounds = panels[0], {}, {}
+        axes, lines, bounds, remarks = panels[0], {}, {}, dict(rates)
         axes.set(xscale="log", yscale="log", xlabel="Horizon", ylabel="Policy regret")
         for name, outcomes in series.items():
             horizons, mean, margin = _finals([o.horizon for o in outcomes], outcomes)
             if (mean > 0).any():
+                if not (mean > 0).all():
+                    remarks[name] = "not drawn where flagged or not positive"
                 margin = np.where(margin < mean, margin, np.nan)
                 lines[name] = Line(horizons, np.where(mean > 0, mean, np.nan), margin)
             if name in styles and np.isfinite(bound := [o.guarantee for o in outcomes]).any():
                 look: dict[str, Any] = styles[name] | {"linestyle": ":", "marker": "_"}
                 bounds[f"guarantee of {name}"] = axes.plot(horizons, bound, **look)[0]
         legend = _plot(axes, lines, styles).items()
-        return {f"{k}: {rates[k]}" if k in rates else k: line for k, line in legend} | bounds
+        return {f"{k}: {remarks[k]}" if k in remarks else k: line for k, line in legend} | bounds
 
     return picture(1, draw)
 

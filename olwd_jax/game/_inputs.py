@@ -7,6 +7,7 @@ from jaxtyping import Array, PyTree
 
 from ..numerics import as_floats, check_finite, leading_size
 from ..spaces import AbstractSpace
+from ._adversary import AbstractAdversary
 from ._problem import AbstractProblem, Move, Policy
 from ._shapes import check_indices, check_shapes
 
@@ -34,6 +35,11 @@ def check_move_values(problem: AbstractProblem, moves: Move, axes: tuple[str, ..
 def read_moves(problem: AbstractProblem, moves: PyTree) -> tuple[Move, int]:
     """A checked sequence of moves, and its length."""
     check_kind("problem", problem, AbstractProblem)
+    if isinstance(moves, AbstractAdversary):
+        raise TypeError(
+            f"`moves` must be arrays, got the adversary {type(moves).__name__}. A `Trace` or a "
+            "`Replay` has them as `.moves`, and so has the result of `play`, for each run."
+        )
     moves = problem.as_move(moves, ("round",))
     length = leading_size(moves, "moves")
     if length == 0:

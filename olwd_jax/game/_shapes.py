@@ -49,6 +49,10 @@ def as_member(
     if space is None:
         return tree
     model = space.centre
+    if axes and isinstance(tree, list) and not isinstance(model, list):
+        for member in tree:
+            check_shapes(f"each of {name}", member, model, axes[1:])
+        tree = jax.tree.map(lambda *leaves: jnp.stack(leaves), *tree)
     check_shapes(name, tree, model, axes)
     return jax.tree.map(
         lambda leaf, like: as_arrays(leaf, floats=jnp.issubdtype(like.dtype, jnp.floating)),

@@ -16,6 +16,7 @@ from ._chunks import even_size, in_chunks, in_parallel, join, split
 from ._compile import compiled, untraced
 from ._factors import storing_factors
 from ._h_infinity import Attenuation, attenuate
+from ._jumps import may_jump
 from ._lags import lagged_products, power_series
 from ._lanes import Program, across, batch_first, batch_last, like, one_lane
 from ._lyapunov import definite, matrix_power, solve_lyapunov, spectral_radius, square_root
@@ -96,6 +97,7 @@ __all__ = [
     "like",
     "long_run_law",
     "matrix_power",
+    "may_jump",
     "nonzero",
     "norm",
     "normalised",

@@ -128,14 +128,16 @@ def through_vmap(jaxpr: core.Jaxpr, equation: Any, inputs: list[Any], flags: lis
     return function(*(value for value, _ in named.values()))
 
 
-def _among(atoms: Iterable[Any], names: set[core.Var]) -> list[bool]:
+def among(atoms: Iterable[Any], names: set[core.Var]) -> list[bool]:
+    """Which of the atoms are among the names."""
     return [isinstance(atom, core.Var) and atom in names for atom in atoms]
 
 
-def _dependents(jaxpr: core.Jaxpr, batched: Sequence[bool]) -> set[core.Var]:
+def dependents(jaxpr: core.Jaxpr, batched: Sequence[bool]) -> set[core.Var]:
+    """The variables that may depend on the inputs marked in `batched`."""
     names = set(itertools.compress(jaxpr.invars, batched))
     for equation in jaxpr.eqns:
-        reached = _among(equation.invars, names)
+        reached = among(equation.invars, names)
         if equation.primitive is core.primitives.jit_p:
             reached = batched_outputs(equation.params["jaxpr"], reached)
             names.update(itertools.compress(equation.outvars, reached))
@@ -146,20 +148,20 @@ def _dependents(jaxpr: core.Jaxpr, batched: Sequence[bool]) -> set[core.Var]:
 
 def batched_outputs(closed: core.ClosedJaxpr, batched: Sequence[bool]) -> list[bool]:
     """Which outputs may depend on the inputs marked in `batched`."""
-    return _among(closed.jaxpr.outvars, _dependents(closed.jaxpr, batched))
+    return among(closed.jaxpr.outvars, dependents(closed.jaxpr, batched))
 
 
 def evaluate_batch_last(closed: core.ClosedJaxpr, batched: Sequence[bool], *args: Any) -> list[Any]:
     """Evaluate on `args`, of which the `batched` have the batch last, as `batched_outputs` will."""
     jaxpr = closed.jaxpr
-    varying = _dependents(jaxpr, batched)
+    varying = dependents(jaxpr, batched)
     values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*closed.consts, *args], strict=True))
 
     def read(atom: Any) -> Any:
         return atom.val if isinstance(atom, core.Literal) else values[atom]
 
     for equation in jaxpr.eqns:
-        inputs, flags = [read(atom) for atom in equation.invars], _among(equation.invars, varying)
+        inputs, flags = [read(atom) for atom in equation.invars], among(equation.invars, varying)
         single = not equation.primitive.multiple_results
         if equation.primitive is core.primitives.jit_p:
             outputs = evaluate_batch_last(equation.params["jaxpr"], flags, *inputs)

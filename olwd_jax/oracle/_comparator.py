@@ -87,7 +87,8 @@ def _search(
 ) -> _Found:
     space, memory = fitting.problem.policies, fitting.problem.forgets_after
     chart, brief = summary.chart(space), memory is None or fitting.horizon < _BRIEF * memory
-    starts = choose_starts(summary, space, chart, key, restarts, start, brief=brief)
+    jumps = summary.replays and fitting.jumps
+    starts = choose_starts(summary, space, chart, key, restarts, start, brief=brief, jumps=jumps)
     found = _replayed(valuing, minimise(summary, space, chart, starts))
     if summary.replays:
         return found
@@ -186,8 +187,9 @@ def best_in_hindsight(
 ) -> Comparator:
     """The fixed policy with the least total counterfactual loss, averaged over any noise.
 
-    A finite class is enumerated, and any other is searched by gradient from several starts. Both
-    the value and the policy are differentiable in the moves and the problem's arrays.
+    A finite class is enumerated, and any other is searched by gradient from several starts. If
+    the problem compares or rounds, as a threshold policy does, one start is found without
+    gradients. The value and the policy are differentiable in the moves and the problem's arrays.
 
     Args:
         problem: The game.

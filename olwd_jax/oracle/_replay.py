@@ -8,8 +8,17 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from ..game import AbstractProblem, AbstractSummary, Move, Policy, unroll, unroll_batch
-from ..numerics import batch_first, batch_last, in_chunks, pairwise_sum, replace, take
+from ..game import (
+    AbstractProblem,
+    AbstractSummary,
+    Move,
+    Policy,
+    advance,
+    first_state,
+    unroll,
+    unroll_batch,
+)
+from ..numerics import batch_first, batch_last, in_chunks, may_jump, pairwise_sum, replace, take
 
 _LEAST_WINDOWS = 16
 _QUICK_BURN_IN, _QUICK_BODY = 256, 751
@@ -75,6 +84,13 @@ class Replay(AbstractSummary):
     @property
     def replays(self) -> bool:
         return True
+
+    @property
+    def jumps(self) -> bool:
+        """Whether a round may be discontinuous in the policy or the state."""
+        problem, policy, move = self.problem, self.problem.policies.centre, take(self.moves, 0)
+        noise, state = problem.noise(self.key), first_state(problem, policy, move)
+        return may_jump(lambda own: advance(problem, own[0], own[1], move, noise), (policy, state))
 
     def _at(self, rounds: Int[Array, "..."]) -> tuple[Move, Array | None]:
         # Rounds still to come get a real move, since a blank one may have no finite gradient.

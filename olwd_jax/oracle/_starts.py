@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from ..game import AbstractSummary, Policy
 from ..numerics import as_count
 from ..spaces import AbstractSpace, Chart
+from ._evolve import POPULATION, Points, evolve
 from ._implicit import EVERY_ROUND
-
-Points = Float[Array, "start free"]
 
 OPENING = 16
 """The rounds of the shortest opening."""
@@ -33,15 +32,31 @@ class Starts(NamedTuple):
 
 
 def _best_of_pool(
-    summary: AbstractSummary, chart: Chart, keys: PRNGKeyArray, first: Array, count: int, keep: bool
+    summary: AbstractSummary,
+    chart: Chart,
+    keys: PRNGKeyArray,
+    first: Array,
+    count: int,
+    keep: bool,
+    jumps: bool,
 ) -> Starts:
     pool = jnp.concatenate([first[None], jax.vmap(chart.sample)(keys)])
     policies, rounds = jax.vmap(chart.point)(pool), jnp.array([OPENING, EVERY_ROUND])
     early, totals = jax.lax.map(lambda rounds: summary.opening(rounds).totals(policies), rounds)
     lost = totals.min() > BLOWN_UP * jnp.abs(early).min()
     totals = jnp.where(lost & jnp.isinf(totals).all(), early, totals)
-    order = jnp.argsort(totals.at[0].set(-jnp.inf) if keep else totals)
-    return Starts(pool[order[:count]], lost)
+    starts = pool[jnp.argsort(totals.at[0].set(-jnp.inf) if keep else totals)[:count]]
+    if not jumps or len(pool) < POPULATION:
+        return Starts(starts, lost)
+    parents, frozen = jnp.argsort(totals)[:POPULATION], jax.lax.stop_gradient
+
+    def totals_at(points: Points) -> Array:
+        return frozen(summary.totals(jax.vmap(chart.point)(points)))
+
+    best = evolve(
+        totals_at, *frozen((pool[parents], totals[parents])), jax.random.fold_in(keys[0], 1)
+    )
+    return Starts(jnp.insert(starts[:-1], int(keep), best, axis=0), lost)
 
 
 def toward_wall(
@@ -75,11 +90,13 @@ def choose_starts(
     start: Policy,
     *,
     brief: bool,
+    jumps: bool = False,
 ) -> Starts:
     """Up to `count` starts, with `start` first if it is given.
 
     A `brief` game ends before the slowest policies have shown their cost. Its optimum may then
-    lie in a narrow basin at the barrier, so the search starts there too and skips nothing.
+    lie in a narrow basin at the barrier, so the search starts there too and skips nothing. If
+    the total `jumps`, and there are starts enough, one of them is found without gradients.
     """
     first = chart.free(space.centre if start is None else start)
     count = min(40, 8 + 3 * len(first)) if count is None else as_count("restarts", count)
@@ -87,7 +104,7 @@ def choose_starts(
         return Starts(first[None])
     if space.barrier(space.centre) is None:
         keys = jax.random.split(key, count * _POOL_PER_START)
-        return _best_of_pool(summary, chart, keys, first, count, keep=start is not None)
+        return _best_of_pool(summary, chart, keys, first, count, start is not None, jumps)
     # The centre is sound and its neighbours share its basin, so variety matters here, not value.
     rays = jax.vmap(chart.sample)(jax.random.split(key, count * (_WALLS_PER_START if brief else 1)))
     idle = chart.free(jax.tree.map(jnp.zeros_like, space.centre))

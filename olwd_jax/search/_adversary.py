@@ -1,5 +1,7 @@
 """The worst adversary for a learner."""
 
+import contextlib
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -23,6 +25,7 @@ from ._breed import breed
 from ._common import (
     EVOLUTION,
     GRADIENT,
+    NO_DERIVATIVE,
     Found,
     Keys,
     SearchFailed,
@@ -97,7 +100,7 @@ def search_adversary(
         measure: "regret", or "loss" for the learner's total loss.
         optimiser: Any of optax's, on the moves' unit-free coordinates. By default Adam.
         method: "gradient", "evolution", or "auto" for the first unless the moves or the learner's
-            policies are picked from a list, or the gradient is nowhere finite.
+            policies are picked from a list, or the gradient does not exist or is nowhere finite.
         steps, restarts, progress: As for `search_policy`.
         rollouts, runs: The runs of each step and the fresh runs, if the game is random.
         confidence: The one-sided level of `lower`, by Student's approximation.
@@ -136,10 +139,13 @@ def search_adversary(
         report = reporter(progress, "adversary", steps, -1)
         return follow(objective, plan, starts, keys.stepping, report)
 
-    end = climb(method)
-    if automatic and method == GRADIENT and not end.sound.any():
-        method = EVOLUTION
-        end = climb(method)
+    end = None
+    if automatic and method == GRADIENT:
+        with contextlib.suppress(*NO_DERIVATIVE):
+            end = climb(GRADIENT)
+        if end is None or not end.sound.any():
+            method, end = EVOLUTION, None
+    end = climb(method) if end is None else end
     if not end.sound.any():
         raise SearchFailed(
             f"All {restarts} restarts failed: the {measure} is finite, but its gradient in the "

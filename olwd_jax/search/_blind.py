@@ -17,6 +17,7 @@ from ..game import (
 )
 from ..learners import Fixed
 from ..numerics import compiled, take
+from ._common import NO_DERIVATIVE
 from ._risk import Risk
 
 POINTS = 8
@@ -58,5 +59,5 @@ def has_no_gradient(risk: Risk, points: Array, key: PRNGKeyArray) -> bool:
         moves = draw_moves(problem, moves, risk.horizon, run_keys(key, 1))
     try:
         return bool(_hidden(problem, points, moves, problem.noise(key)))
-    except (ValueError, NotImplementedError, TypeError):
+    except NO_DERIVATIVE:
         return True  # These rounds have been played before, so it is their derivative that fails.

@@ -14,6 +14,8 @@ from ..numerics import as_count, as_floats, as_key, check_choice, take
 from ..oracle import AbstractSampled, Evolution, Plan, read
 
 GRADIENT, EVOLUTION = "gradient", "evolution"
+NO_DERIVATIVE = ValueError, NotImplementedError, TypeError
+"""What JAX raises on code that runs, but that it cannot differentiate."""
 type Optimiser = optax.GradientTransformation | None
 
 

@@ -50,4 +50,6 @@ def solve_adaptive(tables: Tables, horizon: int, *, against_mean: bool = False) 
         slack += max(0.0, (values - lower).max())
         learner.laws.insert(0, policies.T)
         adversary.laws.insert(0, replies.T)
-    return Solution(float(values[0] - slack), float(values[0]), learner, adversary)
+    return Solution(float(values[0] - slack), float(values[0]), learner, adversary).tidied(
+        tables, horizon
+    )

@@ -132,4 +132,4 @@ def solve_oblivious(tables: Tables, horizon: int) -> Solution:
         float((paid - best).max()),
         Plan(learner, [children for _, children in levels]),
         Plan(adversary, branching),
-    )
+    ).tidied(tables, horizon)

@@ -22,6 +22,9 @@ from ...game import (
 )
 from ...numerics import as_floats, take
 from ...spaces import AbstractSpace, Finite
+from ._tables import Tables
+
+_ROUNDING = 1e-14
 
 
 class Plan(NamedTuple):
@@ -40,6 +43,12 @@ class Solution(NamedTuple):
     upper: float
     learner: Plan
     adversary: Plan
+
+    def tidied(self, tables: Tables, horizon: int) -> "Solution":
+        """With 0 for a value that is only rounding."""
+        noise = _ROUNDING * horizon * np.abs(tables.losses).max()
+        lower, upper = (0.0 if abs(value) <= noise else value for value in self[:2])
+        return self._replace(lower=lower, upper=upper)
 
 
 def _points(space: AbstractSpace | None) -> PyTree:

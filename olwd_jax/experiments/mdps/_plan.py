@@ -63,7 +63,7 @@ def _build(entry: Entry, config: MDPConfig, folder: Path) -> rl.MDP:
 
 def build_mdps(config: MDPConfig, folder: Path) -> dict[str, rl.MDP]:
     """By label."""
-    labels, mdps = [entry.label or entry.kind for entry in config.mdps], {}
+    labels, mdps = [entry.name for entry in config.mdps], {}
     check_distinct("MDP", labels)
     for label, entry in zip(labels, config.mdps, strict=True):
         with blaming(f"MDP {label!r}", folder):

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...mdp import gap
+from .._cache import compilation_cache_on
 from .._errors import USER_ERRORS, describe
 from .._folder import check_writable, staging
 from .._progress import Steps, print_table
@@ -49,7 +50,7 @@ def run_mdp(
     """
     config, folder = read_source(source, discount=discount, samples=samples, seeds=seeds)
     out, steps = Path(out), Steps()
-    with steps.bar:
+    with steps.bar, compilation_cache_on():
         mdps, methods = build_mdps(config, folder), build_methods(config, folder)
         check_writable(out)
         tasks = [Task.of(label, mdp) for label, mdp in mdps.items()]

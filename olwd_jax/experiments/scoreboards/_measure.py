@@ -85,15 +85,13 @@ class Judge:
             "note": None if result.comparator.converged.all() else "comparator not converged",
         }
 
-    def _searched(self, learner: AbstractLearner, method: str = "auto") -> Row:
+    def _searched(self, learner: AbstractLearner) -> Row:
         problem = self.contest.problem
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", ".* fresh runs .* are flagged")
-                found = search_adversary(problem, learner, method=method, progress=False, **SEARCH)
+                found = search_adversary(problem, learner, progress=False, **SEARCH)
         except Exception as error:
-            if method == "auto":  # The learner may have no derivative.
-                return self._searched(learner, "evolution")
             status = Status.DIVERGED.name.lower() if isinstance(error, SearchFailed) else FAILED
             return {"searched_status": status, "searched_note": _reason(error)}
         status, note = _flags(found.regret.status)

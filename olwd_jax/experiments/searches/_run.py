@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from ...search import Found, Progress, save
+from .._cache import compilation_cache_on
 from .._config import read_config
 from .._errors import blaming
 from .._folder import check_writable, staging
@@ -29,7 +30,7 @@ def search_config(path: str | os.PathLike[str], out: str | os.PathLike[str]) -> 
     """
     path, out, steps = Path(path), Path(out), Steps()
     config, folder = read_config(path, SearchConfig), path.resolve().parent
-    with steps.bar:
+    with steps.bar, compilation_cache_on():
         given = arguments(config, folder)
         check_writable(out)
         with blaming(f'find = "{config.find}"', folder):

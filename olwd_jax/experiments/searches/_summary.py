@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import jax
 import numpy as np
 
 from ...analysis import policy_regret
@@ -11,11 +10,10 @@ from ...game import Status
 from ...numerics import tree_size
 from ...search import Found, FoundAdversary, FoundLearner, FoundPolicy, FoundRobust
 from .._fingerprint import provenance
+from .._rows import MOST_SHOWN, named_arrays
 from ._config import SearchConfig
 
 FORMAT_VERSION = 1
-
-_MOST_SHOWN = 64
 
 
 def _quantity(config: SearchConfig) -> str:
@@ -31,13 +29,7 @@ def _number(value: Any) -> float | None:
 
 
 def _arrays(tree: Any) -> dict[str, Any]:
-    if tree_size(tree) > _MOST_SHOWN:
-        return {}
-    named = jax.tree.leaves_with_path(tree)
-    return {
-        jax.tree_util.keystr(path, simple=True, separator=".") or "policy": np.asarray(x).tolist()
-        for path, x in named
-    }
+    return {} if tree_size(tree) > MOST_SHOWN else named_arrays(tree)
 
 
 def _untuned(found: FoundLearner, given: dict[str, Any]) -> float | None:
