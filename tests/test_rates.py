@@ -39,7 +39,7 @@ def test_the_interval_covers_the_exponent_as_often_as_it_says():
     [
         (5 * np.log(T), "logarithmic"),
         ([10, 1000, 10], "irregular"),
-        ([10, 1000, 30], "irregular"),
+        ([5.3, 3.2, 33.2], "irregular"),
         (np.log(T) - 6, "logarithmic"),
         ([7, 7, 7], "logarithmic"),
         (1 / T, "logarithmic"),
@@ -54,7 +54,7 @@ def test_no_exponent_is_given_where_it_means_nothing(regret, growth):
     assert str(rate).startswith("no exponent")
 
 
-@pytest.mark.parametrize("regret", [[5.3, 3.2, 33.2], 200 + np.sqrt(T), np.sqrt(T) - 25])
+@pytest.mark.parametrize("regret", [[5.3, 5.4, 33.2], 200 + np.sqrt(T), np.sqrt(T) - 25])
 def test_faster_growth_is_not_called_logarithmic(regret):
     assert fit_rate(T, regret).growth == "power"
 

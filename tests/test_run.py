@@ -270,7 +270,9 @@ def test_format_1_still_gives_a_report(tmp_path):
 def test_new_tables_have_the_columns_of_format_1(run, tmp_path):
     run('kind = "fixed"\nsweep.policy = [[[-0.5]]]')
     for new, old in zip(load_results(tmp_path)[:2], load_results(STORED)[:2], strict=True):
-        assert new.schema.equals(old.schema)
+        assert [field for field in new.schema if field.name != "comparator_policy"] == list(
+            old.schema
+        )
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,7 @@ from ._matrices import (
     check_semidefinite,
 )
 from ._norms import nonzero, norm
+from ._products import product
 from ._random import Stream, as_key, draw_index, keys_at, stream
 from ._riccati import Riccati, riccati_or_flag, solve_riccati, stuck_mode, unit_coordinates
 from ._semidefinite import Spectrahedron, positive_part
@@ -108,6 +109,7 @@ __all__ = [
     "place_of",
     "positive_part",
     "power_series",
+    "product",
     "replace",
     "riccati_or_flag",
     "select",

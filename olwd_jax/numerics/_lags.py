@@ -2,9 +2,10 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
 from ._lyapunov import Square
+from ._products import product
 
 _BLOCK = 64
 
@@ -32,6 +33,20 @@ def lagged_products(
     return jnp.moveaxis(jnp.fft.irfft(cross)[..., :lags], -1, 0)
 
 
+@jax.custom_batching.custom_vmap
+def _in_any_lane(flag: Bool[Array, ""]) -> Bool[Array, ""]:
+    """Under `vmap` all lanes get one answer, so that a `cond` on it still skips work.
+
+    Besides, JAX cannot take a `cond` whose lanes disagree through the oracle's derivative rule.
+    """
+    return flag
+
+
+@_in_any_lane.def_vmap
+def _any(size: int, batched: list[bool], flags: Array) -> tuple[Array, bool]:
+    return _in_any_lane(flags.any()), False
+
+
 def power_series(
     F: Square, G: Float[Array, "dim signal"], terms: Float[Array, "lags signal columns"]
 ) -> Float[Array, "dim columns"]:
@@ -48,7 +63,7 @@ def power_series(
 
     def all_blocks(krylov: Array, power: Square) -> Array:
         def horner(total: Array, part: Array) -> tuple[Array, None]:
-            return part + power @ total, None
+            return part + product(power, total), None
 
         parts = jnp.einsum("nk,jkc->jnc", krylov, blocks)
         return jax.lax.scan(horner, jnp.zeros_like(parts[0]), parts, reverse=True)[0]
@@ -56,4 +71,4 @@ def power_series(
     if lags == block:
         return first_block(krylov, power)
     forgotten = jnp.sum(jnp.abs(power)) < jnp.finfo(F.dtype).eps / 8
-    return jax.lax.cond(forgotten, first_block, all_blocks, krylov, power)
+    return jax.lax.cond(_in_any_lane(~forgotten), all_blocks, first_block, krylov, power)

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from ._norms import nonzero
+from ._products import product
 
 Square = Float[Array, "dim dim"]
 
@@ -33,7 +34,7 @@ def solve_lyapunov(A: Square, W: Square) -> Square:
     but not one that any trajectory reaches.
     """
     return jax.lax.custom_linear_solve(
-        lambda X: X - A @ X @ A.T,
+        lambda X: X - product(A, X, A.T),
         W,
         solve=lambda _, right: _series(A, right),
         transpose_solve=lambda _, right: _series(A.T, right),

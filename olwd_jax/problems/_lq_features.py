@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from ..game import LQPolicy
-from ..numerics import solve_lyapunov
+from ..numerics import product, solve_lyapunov
 from ._lq_policies import stacked
 
 Square = Float[Array, "feature feature"]
@@ -41,12 +41,12 @@ class Features(eqx.Module):
         return jnp.pad(gain, [(0, 0), (0, len(self.A) - gain.shape[1])])
 
     def closed_loop(self, policy: LQPolicy | Array) -> Square:
-        return self.A + self.B @ self.gain(policy)
+        return self.A + product(self.B, self.gain(policy))
 
     def cost(self, policy: LQPolicy | Array, moment: Square, Q: Array, R: Array) -> Array:
         """The loss summed over features whose outer products sum to `moment`."""
         gain, d = self.gain(policy), len(Q)
-        return jnp.sum(Q * moment[:d, :d]) + jnp.sum((R @ gain) * (gain @ moment))
+        return jnp.sum(Q * moment[:d, :d]) + jnp.sum(product(R, gain) * product(gain, moment))
 
     def scatter(self, policy: LQPolicy | Array, noise: Float[Array, "state state"]) -> Square:
         """The covariance at which white noise settles; infinite if the policy is unstable."""

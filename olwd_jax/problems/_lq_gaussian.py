@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PyTree
 
 from ..game import AbstractLinearProblem, AbstractProblem, LQMove
+from ..numerics import product
 from ._lq_features import Features
 
 
@@ -27,7 +28,9 @@ class Gaussian(AbstractProblem):
 
     def step(self, policy: PyTree, state: PyTree, move: LQMove, noise: PyTree = None) -> PyTree:
         closed = self.features.closed_loop(policy)
-        return self.problem.step(policy, state[0], move), closed @ state[1] @ closed.T + self.added
+        return self.problem.step(policy, state[0], move), product(
+            closed, state[1], closed.T
+        ) + self.added
 
     def loss(self, policy: PyTree, state: PyTree, move: LQMove) -> Float[Array, ""]:
         scatter = self.features.cost(policy, state[1], *self.problem.costs(move))

@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
-from ..numerics import lagged_products, power_series, replace, solve_lyapunov
+from ..numerics import lagged_products, power_series, product, replace, solve_lyapunov
 from ._lq_features import Features
 
 
@@ -76,5 +76,5 @@ class Moments(eqx.Module):
             drift = self.inlet[:, : len(self.level)] @ self.level
             closed = closed + jnp.outer(drift, self.features.constant)
         series = power_series(closed, self.inlet, self.terms)
-        cross, final = series[:, :-1] @ self.inlet.T, series[:, -1]
+        cross, final = product(series[:, :-1], self.inlet.T), series[:, -1]
         return solve_lyapunov(closed, cross + cross.T - jnp.outer(final, final))

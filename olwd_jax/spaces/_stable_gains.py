@@ -20,6 +20,7 @@ from ..numerics import (
     matrix_power,
     norm,
     on_host,
+    product,
     riccati_or_flag,
     select,
     solve_lyapunov,
@@ -128,7 +129,7 @@ class StableGains(AbstractSpace):
         return jax.tree.map(lambda a, b: jnp.where(fits, a, b), riccati, faster)
 
     def _closed_loop(self, gain: Gain) -> Array:
-        return self.to_unit @ (self.A + self.B @ gain) @ self.from_unit
+        return product(self.to_unit, self.A + product(self.B, gain), self.from_unit)
 
     @property
     def centre(self) -> Gain:
@@ -169,7 +170,7 @@ class StableGains(AbstractSpace):
         to_input, whiten = jnp.linalg.inv(self.input_to_unit), jnp.linalg.inv(spread)
 
         def point(z: Vector) -> PyTree:
-            return unstack(centre + to_input @ z.reshape(centre.shape) @ whiten)
+            return unstack(centre + product(to_input, z.reshape(centre.shape), whiten))
 
         def free(policy: PyTree) -> Vector:
             return (self.input_to_unit @ (stack(policy) - centre) @ spread).ravel()
