@@ -99,6 +99,8 @@ class AbstractMemorylessAdversary(AbstractAdversary):
 
         def chunk(rounds: Array) -> Move:
             inputs = batch_last((rounds, keys_at(stream(key, Stream.ADVERSARY), rounds)))
-            return batch_first(across(one_round, *inputs), len(rounds))
+            # Fused with the transpose, the draws would not fill the vector lanes.
+            moves = jax.lax.optimization_barrier(across(one_round, *inputs))
+            return batch_first(moves, len(rounds))
 
         return in_chunks(chunk, jnp.arange(horizon), 4096)

@@ -1,4 +1,7 @@
-"""Read and check the arguments that the entry points share."""
+"""Read and check the arguments that the entry points share.
+
+Methods are called through their class: equinox takes as long to bind one as a small job takes.
+"""
 
 from typing import Any
 
@@ -29,7 +32,7 @@ def check_spaces(policies: Any, moves: Any) -> None:
 def check_move_values(problem: AbstractProblem, moves: Move, axes: tuple[str, ...]) -> None:
     """Raise on known moves that are not finite or that the problem cannot take."""
     check_finite("moves", moves, axes)
-    problem.check_moves(moves, axes)
+    type(problem).check_moves(problem, moves, axes)
 
 
 def read_moves(problem: AbstractProblem, moves: PyTree) -> tuple[Move, int]:
@@ -40,7 +43,7 @@ def read_moves(problem: AbstractProblem, moves: PyTree) -> tuple[Move, int]:
             f"`moves` must be arrays, got the adversary {type(moves).__name__}. A `Trace` or a "
             "`Replay` has them as `.moves`, and so has the result of `play`, for each run."
         )
-    moves = problem.as_move(moves, ("round",))
+    moves = type(problem).as_move(problem, moves, ("round",))
     length = leading_size(moves, "moves")
     if length == 0:
         raise ValueError("`moves` must hold at least one round, got none.")
@@ -51,7 +54,7 @@ def read_moves(problem: AbstractProblem, moves: PyTree) -> tuple[Move, int]:
 def read_policies(problem: AbstractProblem, policies: PyTree, axes: tuple[str, ...]) -> Policy:
     """A checked policy, or a batch of them. They need not lie in the comparator's class."""
     name = "policies" if axes else "policy"
-    policies = problem.as_policy(policies, axes)
+    policies = type(problem).as_policy(problem, policies, axes)
     if axes and leading_size(policies, name) == 0:
         raise ValueError("`policies` must hold at least one policy, got none.")
     check_finite(name, policies, axes)

@@ -1,6 +1,6 @@
 """The gradient perturbation controller."""
 
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -16,6 +16,9 @@ from ..game import (
     as_linear,
 )
 from ..numerics import as_count, as_number, check_positive, definite, nonzero, solve_lyapunov
+
+# Up to this many lags, each has an array of its own, which makes shifting them twice as quick.
+_MOST_APART = 8
 
 
 class Plant(eqx.Module):
@@ -56,8 +59,9 @@ class Term(eqx.Module):
     """One learnt part of the input: the disturbance feedback, or the change in the offset."""
 
     value: Array
-    response: Array
-    """The derivative in `value` of the state that holding it from the first round would give."""
+    response: Any
+    """The derivative in `value` of the state that holding it from the first round would give.
+    For the feedback, a tuple of arrays that share the lags out."""
     curvature: Float[Array, ""]
     """The norm over rounds of the loss's curvature in `value`."""
 
@@ -97,7 +101,9 @@ class GPC(AbstractLearner):
     def init(self, problem: AbstractProblem, horizon: int, key: PRNGKeyArray) -> Perturbation:
         plant, zero = Plant.of(as_linear(problem, "GPC")), jnp.zeros(())
         d, k = plant.problem.B.shape
-        feedback = Term(jnp.zeros((self.memory, k, d)), jnp.zeros((self.memory, d, k, d)), zero)
+        groups = self.memory if self.memory <= _MOST_APART else 1
+        responses = (jnp.zeros((self.memory // groups, d, k, d)),) * groups
+        feedback = Term(jnp.zeros((self.memory, k, d)), responses, zero)
         shift = None if plant.base.offset is None else Term(jnp.zeros(k), jnp.zeros((d, k)), zero)
         return Perturbation(plant, feedback, shift, jnp.zeros(d))
 
@@ -119,7 +125,8 @@ class GPC(AbstractLearner):
         # The state and the input had this round's policy been played throughout.
         learnt = jnp.einsum("hkd,hd->k", M.value, past)
         error = problem.error(feedback.state) - carry.caused
-        error += jnp.einsum("hakd,hkd->ha", M.response, M.value).sum(0)
+        for response, lags in zip(M.response, jnp.split(M.value, len(M.response)), strict=True):
+            error += jnp.einsum("hakd,hkd->ha", response, lags).sum(0)
         if shift is not None:
             learnt, error = learnt + shift.value, error + shift.response @ shift.value
         u = K @ error + learnt + (0 if plant.base.offset is None else plant.base.offset)
@@ -130,12 +137,13 @@ class GPC(AbstractLearner):
         scale = jnp.sum(Q * plant.cost_weights[0]) + jnp.sum(R * plant.cost_weights[1])
         energy = jnp.sum(plant.state_unit * feedback.next_state.history[0] ** 2)
         curvature = jnp.hypot(M.curvature, self.memory * scale * energy)
-        gradient = (
-            jnp.einsum("hakd,a->hkd", M.response, by_state) + by_input[:, None] * past[:, None]
-        )
+        gradient = jnp.concatenate([jnp.einsum("hakd,a->hkd", r, by_state) for r in M.response])
+        gradient += by_input[:, None] * past[:, None]
         value = M.value - self.learning_rate / nonzero(curvature) * plant.ratio * gradient
-        newest = jnp.tensordot(closed, M.response[0], 1) + problem.B[..., None] * past[0]
-        M = Term(plant.clip(value), jnp.concatenate([newest[None], M.response[:-1]]), curvature)
+        newest = jnp.tensordot(closed, M.response[0][0], 1) + problem.B[..., None] * past[0]
+        pairs = zip((newest[None], *M.response[:-1]), M.response, strict=True)
+        responses = tuple(jnp.concatenate([newer[-1:], own[:-1]]) for newer, own in pairs)
+        M = Term(plant.clip(value), responses, curvature)
 
         if shift is not None:
             curvature = jnp.hypot(shift.curvature, 2 * len(K) * scale)

@@ -19,6 +19,8 @@ from jax import lax
 from jax.extend import core
 from jaxtyping import Array
 
+from ._threefry import bits_program, threefry
+
 # The longest sums that are written out, from measurements on a CPU. A matrix that the whole batch
 # shares makes one large library product, which wins sooner than a batch of small ones does.
 _MOST_TERMS_SHARED = 8
@@ -30,7 +32,7 @@ _LEAST_READS_STORED = 16
 _ELEMENTWISE = frozenset(
     """abs add add_any and atan2 clamp convert_element_type cos div eq erf exp expm1 ge gt
     integer_pow is_finite le log log1p logistic lt max min mul ne neg not or pow rem rsqrt
-    select_n sign sin sqrt square sub tanh""".split()  # noqa: SIM905
+    select_n sign sin sqrt square sub tanh xor""".split()  # noqa: SIM905
 )
 
 
@@ -165,6 +167,13 @@ def evaluate_batch_last(closed: core.ClosedJaxpr, batched: Sequence[bool], *args
         single = not equation.primitive.multiple_results
         if equation.primitive is core.primitives.jit_p:
             outputs = evaluate_batch_last(equation.params["jaxpr"], flags, *inputs)
+        elif (program := bits_program(equation)) is not None:
+            outputs = evaluate_batch_last(program, flags, jax.random.key_data(inputs[0]).T)
+        elif equation.primitive.name == "threefry2x32" and jax.default_backend() == "cpu":
+            words = threefry(
+                *(x if f else jnp.asarray(x)[..., None] for x, f in zip(inputs, flags, strict=True))
+            )
+            outputs = words if any(flags) else [word[..., 0] for word in words]
         elif single and (output := _apply_rule(equation, inputs, flags)) is not None:
             outputs = [output]
         else:
