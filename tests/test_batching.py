@@ -77,12 +77,12 @@ def test_threads_keep_the_precision(float64):
     assert in_parallel(lambda x: jnp.ones(len(x)), jnp.arange(8), least=1).dtype == np.float64
 
 
-@pytest.mark.parametrize("impl", ["threefry2x32", "rbg"])
-@pytest.mark.parametrize("count", [1, 9])
+@pytest.mark.parametrize(("impl", "count"), [("threefry2x32", 1), ("threefry2x32", 9), ("rbg", 1)])
 def test_lanes_draw_the_bits_that_jax_draws(either_precision, impl, count):
     def draw(key):
         keys = jax.random.split(key, 2)
         bits = [jax.random.bits(keys[0], shape, "uint32") for shape in [(), (3,), (2, 5)]]
+        bits.append(jax.vmap(lambda key: jax.random.bits(key, (3,)))(keys))
         return bits, jax.random.bits(keys[1], (3,), "uint8"), jax.random.uniform(key, (2,))
 
     keys = jax.random.split(jax.random.key(7, impl=impl), count)

@@ -199,7 +199,7 @@ def run_games(
     move_shape = one_lane(moves, skip=1)
     carry = across(lambda key, own: referee.start(key, own, move_shape), key, own, rewrite=False)
 
-    draw = Program(referee.draw, *one_lane((key, own, jnp.arange(size))), rewrite=False)
+    draw = Program(referee.draw, *one_lane((key, own, jnp.arange(size))), rewrite=True)
     inputs = jax.eval_shape(draw, key, own, jnp.arange(size))._replace(move=moves)
     step = Program(referee.one_round, one_lane(carry), one_lane(inputs, skip=1), rewrite=True)
     carry = step.widen(carry, inputs)

@@ -68,8 +68,8 @@ def one_lane(tree: PyTree, *, skip: int = 0) -> PyTree:
 class Program:
     """A function of one lane, traced once on `shapes` and then applied to lanes.
 
-    With `rewrite`, its small matrix products become multiply-adds. That pays for the short
-    expressions of one round, and only costs compile time for long ones.
+    With `rewrite`, its small matrix products become multiply-adds, and its draws lose their
+    loop. That pays for the short expressions of one round, and only costs compile time for long ones.
     """
 
     def __init__(self, function: Callable[..., Any], *shapes: PyTree, rewrite: bool) -> None:

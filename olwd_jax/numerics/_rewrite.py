@@ -168,7 +168,8 @@ def evaluate_batch_last(closed: core.ClosedJaxpr, batched: Sequence[bool], *args
         if equation.primitive is core.primitives.jit_p:
             outputs = evaluate_batch_last(equation.params["jaxpr"], flags, *inputs)
         elif (program := bits_program(equation)) is not None:
-            outputs = evaluate_batch_last(program, flags, jax.random.key_data(inputs[0]).T)
+            data = jax.random.key_data(inputs[0])
+            outputs = evaluate_batch_last(program, flags, data.mT if flags[0] else data)
         elif equation.primitive.name == "threefry2x32" and jax.default_backend() == "cpu":
             words = threefry(
                 *(x if f else jnp.asarray(x)[..., None] for x, f in zip(inputs, flags, strict=True))

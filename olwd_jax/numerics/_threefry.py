@@ -28,16 +28,16 @@ def threefry(first: Array, second: Array, low: Array, high: Array) -> list[Array
 
 
 def bits_program(equation: Any) -> core.ClosedJaxpr | None:
-    """If the equation draws bits from one default key, JAX's own program for that key's data."""
+    """If the equation draws bits from default keys, JAX's own program for those keys' data."""
     if equation.primitive.name != "random_bits" or jax.default_backend() != "cpu":
         return None
     key, params = equation.invars[0].aval, equation.params
-    if (
-        key.shape
-        or params.get("num_streams", 1) != 1
-        or key.dtype != jax.random.key_dtype("threefry2x32")
-    ):
+    if params.get("num_streams", 1) != 1 or key.dtype != jax.random.key_dtype("threefry2x32"):
         return None
-    draw = random.threefry_prng_impl.random_bits
-    data = jax.ShapeDtypeStruct((2,), np.uint32)
-    return jax.make_jaxpr(lambda data: draw(data, params["bit_width"], params["shape"]))(data)
+
+    def draw(data: Array) -> Array:
+        if data.ndim > 1:
+            return jax.vmap(draw)(data)
+        return random.threefry_prng_impl.random_bits(data, params["bit_width"], params["shape"])
+
+    return jax.make_jaxpr(draw)(jax.ShapeDtypeStruct((*key.shape, 2), np.uint32))

@@ -118,7 +118,7 @@ class Rollouts:
             cut = None if truncate is None else rounds % truncate == 0
             return moves, noise_at(problem, stream(key, Stream.NOISE), real), rounds < stop, cut
 
-        self._prepare = Program(prepare, *one_lane((self.key, jnp.zeros((), int))), rewrite=False)
+        self._prepare = Program(prepare, *one_lane((self.key, jnp.zeros((), int))), rewrite=True)
         self.inputs = jax.eval_shape(self._inputs, self.blocks[0])
         one = one_lane(self.inputs, skip=1)
         carry = first_state(problem, policy, one[0]), jnp.zeros((), float)
