@@ -1,5 +1,6 @@
 """What a job of the suite is, and how one is measured."""
 
+import functools
 import resource
 import time
 from collections.abc import Callable
@@ -11,11 +12,18 @@ import numpy as np
 import plain_jax as plain
 
 MOST_REPEATS, SECONDS = 15, 4
+# A baseline that takes longer is called once, and its compiling, under a tenth of this, counts.
+LONG = 120
 
 
 def close(theirs, ours):
     for expected, found in zip(*map(jax.tree.leaves, (theirs, ours)), strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-4 * np.abs(expected).max())
+
+
+def near(share):
+    """A check for two sides that search, or that draw their own moves."""
+    return functools.partial(np.testing.assert_allclose, rtol=share)
 
 
 class Race(NamedTuple):
@@ -60,10 +68,12 @@ def measure(job):
     result, first = _timed(race.ours)
     who = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
     peak = max(resource.getrusage(each).ru_maxrss for each in who) / 2**20
+    best = [_timed(race.ours)[1]]
     for baseline in race.baselines:
-        race.check(baseline(), result)
+        theirs, seconds = _timed(baseline)
+        race.check(theirs, result)
+        best.append(seconds if seconds > LONG else _timed(baseline)[1])
     calls = race.ours, *race.baselines
-    best = [_timed(call)[1] for call in calls]
     if repeats := min(MOST_REPEATS, int(SECONDS / sum(best))):
         best = np.minimum(best, plain.race(*calls, repeats=repeats)).tolist()
     baseline = min(best[1:], default=None)

@@ -1,7 +1,7 @@
 """Time the library beside its baselines, and print Markdown tables.
 
-Each job runs in a process of its own, on one core and then on all. Pinning needs Linux. Learners
-and commands, and all jobs on an accelerator, run only unpinned.
+Each job runs in a process of its own, on one core and then on all. Pinning needs Linux. Some
+sections, and all jobs on an accelerator, run only unpinned.
 """
 
 import argparse
@@ -12,16 +12,17 @@ import sys
 import tempfile
 
 import numpy as np
-from jobs import commands, engine, learners, mdps, searches, theory
+from jobs import commands, engine, games, learners, mdps, objects, searches, set_ups, theory
 from race import measure
 
 SECTIONS = {
     module.__name__.removeprefix("jobs."): module
-    for module in (engine, theory, searches, mdps, learners, commands)
+    for module in (engine, games, theory, searches, mdps, objects, learners, set_ups, commands)
 }
 
 
-UNPINNED = ("learners", "commands")
+UNPINNED = ("games", "objects", "learners", "set_ups", "commands")
+NEEDS_EXTRA = 3
 
 
 def child(*arguments, cores):
@@ -69,7 +70,10 @@ def main():
         name: module.jobs(np.random.default_rng(options.seed)) for name, module in SECTIONS.items()
     }
     if options.job:
-        return print(json.dumps(measure(jobs[options.job[0]][int(options.job[1])])))
+        try:
+            return print(json.dumps(measure(jobs[options.job[0]][int(options.job[1])])))
+        except ImportError:
+            return NEEDS_EXTRA
     cores = os.sched_getaffinity(0)
     device = child("-c", "import jax; print(jax.devices()[0].device_kind)", cores=cores)
     on_cpu, failures = device.strip() == "cpu", 0
@@ -88,9 +92,10 @@ def main():
             try:
                 found = [json.loads(child(*arguments, cores=each)) for each in places.values()]
                 show(row(listed[index], found))
-            except subprocess.CalledProcessError:
-                failures += 1
-                show([listed[index].name, "failed"])
+            except subprocess.CalledProcessError as error:
+                missing = error.returncode == NEEDS_EXTRA
+                failures += not missing
+                show([listed[index].name, "needs an extra" if missing else "failed"])
     return failures > 0
 
 

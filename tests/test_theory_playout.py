@@ -52,3 +52,15 @@ def test_it_claims_nothing_outside_its_proof():
     assert RandomPlayout().guarantee(olwd.problems.DisturbedLQ(0.5, 1.0), 10) is None
     with pytest.raises(TypeError, match="loss_range"):
         RandomPlayout().widen(reference.linear_game(3))
+
+
+def test_where_a_switch_costs_one_playout_is_kept_and_its_law_is_the_same():
+    game = olwd.problems.SwitchingCost(olwd.problems.Experts(3))
+    moves = olwd.adversaries.Replay(np.random.default_rng(0).uniform([0, 0.2, 0.3], 1, (60, 3)))
+    kept, fresh = (
+        np.asarray(olwd.play(game, learner, moves, horizon=60, runs=4000).policies)
+        for learner in (RandomPlayout(), RandomPlayout(fresh=True))
+    )
+    np.testing.assert_allclose(*(np.eye(3)[x].mean(axis=0) for x in (kept, fresh)), atol=0.045)
+    assert (np.diff(kept) != 0).mean() < (np.diff(fresh) != 0).mean() / 3
+    assert not RandomPlayout().guarantee(game, 60).adaptive

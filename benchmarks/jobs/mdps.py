@@ -28,9 +28,9 @@ def million():
     return Race(ours)
 
 
-def learning(method, **options):
+def single_pairs():
     mdp = rl.garnet(30, 5, discount=0.9)
-    return Race(lambda: method(mdp, samples=2_000_000, **options).policy)
+    return Race(lambda: rl.learn(mdp, samples=2_000_000, preset="pairs").policy)
 
 
 @jax.jit
@@ -133,8 +133,5 @@ def jobs(random):
     return [
         *(Job(*job, float64=True) for job in exact),
         Job("`learn`, a million states and samples", million, most=60),
-        Job("`learn`, 2 million samples", partial(learning, rl.learn)),
-        Job("the same, single pairs", partial(learning, rl.learn, preset="pairs")),
-        Job("the same, `q_learning`", partial(learning, rl.q_learning)),
-        Job("the same, `plug_in`", partial(learning, rl.plug_in)),
+        Job("`learn`, 2 million single pairs", single_pairs),
     ]

@@ -1,4 +1,4 @@
-"""Gradients of rollouts, and the searches on them."""
+"""Gradients of rollouts, and the search for a policy."""
 
 from functools import partial
 
@@ -47,17 +47,8 @@ def policy(states, inputs, horizon=200, rollouts=256, steps=200):
     baseline = partial(
         plain_searches.adam_policy, *parts[:2], *size.values(), start, jax.random.key(0)
     )
-    return Race(ours, (baseline,), partial(np.testing.assert_allclose, atol=0.02))
-
-
-def against_gpc(function, *players):
-    problem = olwd.problems.DisturbedLQ(0.9, 1.0, memory=3, moves=olwd.spaces.Box([-1.0], 1))
-    return Race(partial(function, problem, *players, horizon=100))
-
-
-def tuning(function):
-    return against_gpc(
-        function, olwd.learners.GPC(3), olwd.adversaries.Sinusoid(period=30, noise=0.2)
+    return Race(
+        ours, (baseline,), partial(np.testing.assert_allclose, atol=0.02 if horizon > 100 else 0.06)
     )
 
 
@@ -72,12 +63,6 @@ def jobs(random):
             partial(gradient, states, 1, rollouts, horizon),
             1,
         ),
+        Job("`search_policy`, 200 steps of 16 × 20", partial(policy, 4, 2, 20, 16), 1),
         Job("`search_policy`, 200 steps of 256 × 200", partial(policy, 4, 2), 1),
-        Job("`regret_gradient`, GPC, 100 rounds", partial(tuning, search.regret_gradient)),
-        Job("`tune`, GPC, 100 rounds", partial(tuning, search.tune)),
-        Job(
-            "`search_adversary`, GPC, 100 rounds",
-            lambda: against_gpc(search.search_adversary, olwd.learners.GPC(3)),
-        ),
-        Job("`search_robust`, 100 rounds", partial(against_gpc, search.search_robust)),
     ]

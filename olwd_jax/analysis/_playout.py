@@ -26,11 +26,24 @@ from ..game import (
     Guarantee,
     Policy,
     check_kind,
+    first_state,
 )
-from ..numerics import as_count, as_number, check_positive, draw_index, nonzero, on_host, take
+from ..numerics import (
+    Stream,
+    as_count,
+    as_number,
+    check_positive,
+    draw_index,
+    nonzero,
+    on_host,
+    replace,
+    stream,
+    take,
+)
 from ..oracle import Table
 from ..spaces import Finite, Simplex
 from ._derived import is_sampled
+from ._structure import may_read
 from .gaps import most_instability
 
 _PARTICLES = 32
@@ -41,6 +54,19 @@ class _Carry(eqx.Module):
     width: Float[Array, ""]
     round: Int[Array, ""]
     horizon: int = eqx.field(static=True)
+    key: PRNGKeyArray
+    ups: Float[Array, " policy"] | None
+    """If one playout is kept, its steps up in the rounds after this one."""
+
+
+def _may_steer(problem: AbstractProblem) -> bool:
+    policy, move = problem.policies.centre, problem.blank_move
+    if problem.constants.memory == 0:
+        return False
+    if move is None:
+        return True
+    state, noise = first_state(problem, policy, move), problem.noise(jax.random.key(0))
+    return may_read(lambda policy: problem.step(policy, state, move, noise), policy)
 
 
 def _highest_walk(walks: int, steps: int) -> float:
@@ -52,17 +78,24 @@ class RandomPlayout(AbstractLearner):
     r"""Each round it plays the rest of the game out with fair signs, and hedges against that.
 
     By default each policy's future is a walk of its own. On a finite class its mean regret on the
-    counterfactual losses is then at most $b \sqrt{2 T \ln N}$, against any adversary. It draws
-    afresh in every round, so where policies steer the state it may pay for a switch in each.
+    counterfactual losses is then at most $b \sqrt{2 T \ln N}$, against any adversary if
+    it draws afresh in every round. Where policies may steer the state, that would pay for a switch
+    in most rounds. There it keeps to one playout, whose law is the same, for oblivious adversaries.
     """
 
     reads: ClassVar[frozenset[str]] = frozenset({"move"})
     tree: AbstractTree | None
     scale: Float[Array, ""]
     points: int
+    fresh: bool | None
 
     def __init__(
-        self, tree: AbstractTree | None = None, *, scale: ArrayLike = 1.0, points: int = 256
+        self,
+        tree: AbstractTree | None = None,
+        *,
+        scale: ArrayLike = 1.0,
+        points: int = 256,
+        fresh: bool | None = None,
     ) -> None:
         """Set the learner up.
 
@@ -71,10 +104,12 @@ class RandomPlayout(AbstractLearner):
                 own state. A round then costs a pass over the horizon, and nothing is guaranteed.
             scale: A factor on the playout. The guarantee needs at least 1.
             points: The size of the net that stands for a class that is not finite.
+            fresh: Whether to draw a new playout in every round. One along a `tree` always is.
         """
         if tree is not None:
             check_kind("tree", tree, AbstractTree)
         self.tree, self.points = tree, as_count("points", points)
+        self.fresh = None if fresh is None else bool(fresh)
         self.scale = as_number("scale", scale)
         check_positive("scale", self.scale, zero=True)
 
@@ -83,6 +118,11 @@ class RandomPlayout(AbstractLearner):
             raise TypeError("RandomPlayout needs a problem whose `constants` have a `loss_range`.")
         return problem
 
+    def _is_fresh(self, problem: AbstractProblem) -> bool:
+        return self.tree is not None or (
+            not _may_steer(problem) if self.fresh is None else self.fresh
+        )
+
     def guarantee(self, problem: AbstractProblem, horizon: int) -> Guarantee | None:
         space, width, scale = problem.policies, problem.constants.width, on_host(self.scale)
         if self.tree is not None or scale is None or scale < 1 or width is None:
@@ -90,17 +130,23 @@ class RandomPlayout(AbstractLearner):
         if not isinstance(space, Finite) or is_sampled(problem):
             return None
         relaxation = self.scale * width * _highest_walk(space.size, horizon)
-        return Guarantee(relaxation + most_instability(problem, horizon, False), True, True)
+        bound = relaxation + most_instability(problem, horizon, False)
+        return Guarantee(bound, self._is_fresh(problem), True)
 
     def init(self, problem: AbstractProblem, horizon: int, key: PRNGKeyArray) -> _Carry:
         net, width = problem.policies.net(self.points), self.widen(problem).constants.width
         table = Table.empty(problem.lift(_PARTICLES), net, problem.blank_move, key)
-        return _Carry(table, jnp.asarray(width), jnp.zeros((), int), horizon)
+        (first, own), ups = jax.random.split(stream(key, Stream.LEARNER)), None
+        if not self._is_fresh(problem):
+            ups = jax.random.binomial(first, horizon - 1.0, 0.5, table.sums.high.shape)
+        return _Carry(table, jnp.asarray(width), jnp.zeros((), int), horizon, own, ups)
 
     def _playout(self, carry: _Carry, key: PRNGKeyArray) -> Float[Array, " policy"]:
         table, tree, left = carry.table, self.tree, jnp.maximum(carry.horizon - carry.round - 1, 0)
         if tree is None:
-            ups = jax.random.binomial(key, left.astype(float), 0.5, table.sums.high.shape)
+            ups = carry.ups
+            if ups is None:
+                ups = jax.random.binomial(key, left.astype(float), 0.5, table.sums.high.shape)
             return carry.width * (2 * ups - left)
 
         def one_round(now: PyTree, inputs: tuple[Array, Array]) -> tuple[PyTree, None]:
@@ -115,6 +161,7 @@ class RandomPlayout(AbstractLearner):
         return jax.lax.scan(one_round, start, inputs)[0][2]
 
     def act(self, carry: _Carry, key: PRNGKeyArray) -> Policy:
+        key = key if carry.ups is None else carry.key
         (playing, drawing), sums = jax.random.split(key), carry.table.sums
         lead = self.scale * self._playout(carry, playing) - (sums.high - sums.high.min() + sums.low)
         # Whatever trails by the whole range gets no weight, so it can be cut off there.
@@ -124,4 +171,10 @@ class RandomPlayout(AbstractLearner):
 
     def update(self, carry: _Carry, feedback: Feedback) -> _Carry:
         table = carry.table.advance(feedback.move, feedback.round)[0]
-        return _Carry(table, carry.width, feedback.round + 1, carry.horizon)
+        ups, round = carry.ups, feedback.round + 1
+        if ups is not None:  # Any of the steps that are left is as likely to be the next.
+            draws = jax.random.uniform(
+                jax.random.fold_in(stream(carry.key, Stream.NOISE), round), ups.shape
+            )
+            ups = ups - (draws * (carry.horizon - round) < ups)
+        return replace(carry, table=table, round=round, ups=ups)
