@@ -90,16 +90,15 @@ def worst_moves(step, loss, start, gain, first):
 
 @static(2)
 def robust_gain(step, loss, start, gain, first):
-    """The worst total, after 8 turns of fitting a gain to the worst sequences so far."""
+    """The gain after 8 turns of fitting it to the worst sequences so far."""
     paid = functools.partial(weighted_total, step, loss, start, weights=jnp.ones(first.shape[1]))
 
     def turn(index, carry):
-        gain, seen, _ = carry
+        gain, seen = carry
         gain = adam(lambda K: jax.vmap(paid, (None, 0))(K, seen).max(), gain, 150, 0.02, in_box)
-        value, moves = worst_moves(step, loss, start, gain, first)
-        return gain, seen.at[index].set(moves), value
+        return gain, seen.at[index].set(worst_moves(step, loss, start, gain, first)[1])
 
-    return lax.fori_loop(0, 8, turn, (gain, jnp.stack([first[0]] * 8), 0.0))[2]
+    return lax.fori_loop(0, 8, turn, (gain, jnp.stack([first[0]] * 8)))[0]
 
 
 @static(2)

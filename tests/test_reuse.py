@@ -36,7 +36,16 @@ def plan(size):
     return mdp.solve(mdp.forest(fire=size, discount=size)).values
 
 
-@pytest.mark.parametrize("job", [totals, regret, control, gradient, plan])
+def sampled(size):
+    adversary = olwd.adversaries.IID(olwd.spaces.Box([0.0, 0.0], size).sample)
+    return olwd.play(olwd.problems.Experts(), olwd.learners.Fixed(0), adversary, horizon=9).losses
+
+
+def simulator(size):
+    return mdp.inflated(mdp.forest(discount=size), 2)[0].discount
+
+
+@pytest.mark.parametrize("job", [totals, regret, control, gradient, plan, sampled, simulator])
 def test_a_second_call_compiles_nothing(job, caplog):
     with jax.log_compiles():
         first = job(0.3)

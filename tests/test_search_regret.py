@@ -265,3 +265,13 @@ def test_the_search_for_an_adversary_turns_to_evolution_where_there_is_no_deriva
     game = olwd.make_problem(lambda *_: 0.0, loss, 0.0, unit, moves=unit), L.Fixed([1.0])
     found = search_adversary(*game, horizon=3, measure="loss", steps=40, restarts=1, progress=False)
     assert (found.method, found.value) == ("evolution", pytest.approx(3, abs=0.05))
+
+
+@pytest.mark.slow
+def test_the_gradient_goes_through_the_oracle_when_each_run_has_its_own_leader():
+    """Past 64 rounds of lags, the runs may disagree on whether the long ones matter."""
+    plant = olwd.problems.DisturbedLQ(0.9, 1.0, moves=Box([-1.0], 1))
+    options = {"horizon": 100, "steps": 4, "restarts": 2, "rollouts": 2, "runs": 8}
+    found = search_adversary(plant, L.FTPL(), method="gradient", progress=False, **options)
+    assert found.failed == 0
+    assert found.value > 0

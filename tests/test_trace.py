@@ -209,3 +209,26 @@ def test_a_plain_array_has_numbered_columns_and_no_pickle_is_loaded(tmp_path):
     for suffix in SUFFIXES[1:]:
         with pytest.raises(ValueError, match=f"not a {suffix} file of numbers"):
             Trace(tmp_path / f"trace{suffix}", "x")
+
+
+def test_the_quick_reader_gives_what_the_careful_one_gives(tmp_path, monkeypatch):
+    random, path = np.random.default_rng(0), tmp_path / "trace.csv"
+    cells = ["1", "-2.5", " 3e2 ", ".5", "1.", "1.234", "+7"] * 12
+    cells += ["", " ", "1 200", "1,5", "2024-01-01T00:00Z", "e", "-", "1e", "1.2.3", "1;2", "\t"]
+
+    def read():
+        try:
+            return Trace(path, ["c", "a"]).moves.tolist()
+        except ValueError as error:
+            return str(error)
+
+    outcomes = set()
+    for separator in [",", ";", "\t"] * 150:
+        rows = [random.choice(cells, random.choice([3] * 20 + [0, 2, 4])) for _ in range(3)]
+        path.write_text("\n".join(separator.join(row) for row in ["abc", *rows]))
+        quick = read()
+        with monkeypatch.context() as patch:
+            patch.setattr("olwd_jax.adversaries._table_file._read_plain", lambda *_: None)
+            assert quick == read(), path.read_text()
+        outcomes.add(type(quick))
+    assert outcomes == {list, str}

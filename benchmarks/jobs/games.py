@@ -108,11 +108,17 @@ def adversary(horizon):
 
 
 def robust(horizon):
+    """Both gains are judged by the baseline's adversary."""
     problem, first = plant(), normal(4, horizon, STATES) / 10
+
+    def check(*gains):
+        theirs, ours = (plain_games.worst_moves(*PARTS, gain, first)[0] for gain in gains)
+        assert ours < 1.05 * theirs
+
     return Race(
-        lambda: search.search_robust(problem, horizon=horizon, progress=False).value,
+        lambda: search.search_robust(problem, horizon=horizon, progress=False).policy,
         (partial(plain_games.robust_gain, *PARTS, 0 * GAIN, first),),
-        near(0.2),
+        check,
     )
 
 
@@ -158,7 +164,7 @@ def jobs(random):
         "rademacher": (searched_tree, 3, 6),
     }
     return listed + [
-        Job(f"`{name}`, {rounds:,} rounds", partial(set_up, rounds), 1)
+        Job(f"`{name}`, {rounds:,} rounds", partial(set_up, rounds))
         for name, (set_up, *horizons) in sized.items()
         for rounds in horizons
     ]

@@ -74,7 +74,7 @@ def jobs(random):
         (learner, "learn reduce q_learning plug_in", 200),
     ]
     return [
-        Job(f"`{name}`, {states:,} states", partial(set_up, name, states), 1, float64=True)
+        Job(f"`{name}`, {states:,} states", partial(set_up, name, states), float64=True)
         for set_up, names, large in kinds
         for name in names.split()
         for states in (10, large)

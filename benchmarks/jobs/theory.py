@@ -114,7 +114,7 @@ def jobs(random):
             1,
         ),
         *(
-            Job(f"{name}, {horizon:,} rounds", partial(set_up, horizon), 1)
+            Job(f"{name}, {horizon:,} rounds", partial(set_up, horizon))
             for name, (set_up, *horizons) in exact.items()
             for horizon in horizons
         ),
@@ -129,5 +129,5 @@ def jobs(random):
             partial(searched, analysis.worst_stability, 32, lazy),
         ),
         Job("`mixing_gap`, searched, 32 rounds", partial(searched, analysis.mixing_gap, 32)),
-        *(Job(f"`fit_rate`, {n:,} seeds", partial(fit, random, n), 1) for n in (16, 2000)),
+        *(Job(f"`fit_rate`, {n:,} seeds", partial(fit, random, n)) for n in (16, 2000)),
     ]

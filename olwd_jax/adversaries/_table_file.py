@@ -19,6 +19,7 @@ _SEPARATORS = "\t;|,"
 _PLAIN = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(_\d{3})+(\.\d*)?")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_WORDLESS = re.compile(r"[-+0-9.eE:/TZ \t;|,\n]*")  # Numbers and timestamps.
 _SPACES = re.compile(r"[\s'\u2019]")
 _MISSING = re.compile(r"|nan|n/?a|null|none|missing|[-?]+|#.*", re.I)
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|avg|min|max)(imum)?:?", re.I)
@@ -167,9 +168,31 @@ def _is_gap(cell: str, *, first: bool) -> bool:
     )
 
 
+def _read_plain(path: Path, header: _Header) -> np.ndarray | None:
+    """The table from NumPy's far quicker reader, if all rows are whole and hold no word."""
+
+    def lines() -> Iterator[str]:
+        for line in itertools.islice(_lines(path), header.line, None):
+            if not _WORDLESS.fullmatch(line):
+                raise ValueError
+            yield line
+
+    if header.separator == " " or next(_rows(path, header), None) is None:
+        return None
+    kinds = [("", float if at in header.places else "U1") for at in range(len(header.cells))]
+    try:
+        rows = np.loadtxt(lines(), np.dtype(kinds), delimiter=header.separator, ndmin=1)
+    except ValueError:
+        return None
+    table = np.stack([rows[f"f{at}"] for at in header.places], axis=1)
+    return None if _ends_in_totals(table) else table
+
+
 def _read(path: Path, names: list[str], decimal: str | None, gaps: bool) -> np.ndarray:
     header, values = _find_header(path, names), array.array("d")
     decimal = decimal or _decimal_mark(path, header)
+    if decimal == "." and (plain := _read_plain(path, header)) is not None:
+        return plain
     for line, row in _rows(path, header):
         for name, cell in zip(names, row, strict=True):
             value = _number(cell, decimal)

@@ -8,13 +8,13 @@ import numpy as np
 from jaxtyping import ArrayLike, PRNGKeyArray
 
 from ..game import AbstractAdversary, AbstractLearner, AbstractProblem, Status
-from ..numerics import as_count
+from ..numerics import as_count, even_size
 from ._quantities import margin
 from ._regret import policy_regret
 
 Growth = Literal["power", "logarithmic", "irregular", "negative", "diverged"]
 
-_RESAMPLES = 2000
+_RESAMPLES, _AT_ONCE = 2000, 1 << 15
 # Growth that is nearer to a logarithm than to this power is called logarithmic.
 _SLOWEST_POWER = 1 / 3
 _FLAT = 0.05
@@ -75,8 +75,9 @@ def _interval(logs: np.ndarray, regret: np.ndarray, confidence: float) -> tuple[
     seeds = regret.shape[1]
     if seeds == 1:
         return -np.inf, np.inf
-    draws = np.random.default_rng(0).integers
-    means = np.stack([regret[:, draws(seeds, size=seeds)].mean(axis=1) for _ in range(_RESAMPLES)])
+    draws, size = np.random.default_rng(0).integers, even_size(_RESAMPLES, 1 + _AT_ONCE // seeds)
+    picks = (draws(seeds, size=(size, seeds)) for _ in range(0, _RESAMPLES, size))
+    means = np.hstack([regret.take(pick, axis=1).mean(axis=2) for pick in picks]).T
     sound = (means > 0).all(axis=1)
     if sound.mean() < confidence:
         return -np.inf, np.inf

@@ -29,6 +29,20 @@ def _start(sampler: TableSampler, copies: int, key: PRNGKeyArray) -> Array:
     return _some_copy(second, sampler.starts(first, 1)[0][0], len(sampler.rewards), copies)
 
 
+def _features(kinds: int, state: Array) -> Array:
+    return jax.nn.one_hot(state % kinds, kinds)
+
+
+def _draw(
+    kinds: int, actions: int, copies: int, key: PRNGKeyArray, column: Array
+) -> tuple[Array, Array]:
+    return _some_copy(key, column // actions, kinds, copies), column % actions
+
+
+def _density(kinds: int, actions: int, state: Array) -> Array:
+    return jnp.arange(kinds * actions)[:, None] == state % kinds * actions + jnp.arange(actions)
+
+
 def inflated(mdp: MDP, copies: int) -> tuple[Simulator, Bases]:
     """A simulator in which state `s` acts as state `s % mdp.states` does, and bases for it.
 
@@ -48,10 +62,8 @@ def inflated(mdp: MDP, copies: int) -> tuple[Simulator, Bases]:
         reward_range=mdp.reward_range,
     )
     bases = Bases(
-        lambda state: jax.nn.one_hot(state % kinds, kinds),
-        lambda key, column: (_some_copy(key, column // actions, kinds, copies), column % actions),
-        lambda state: (
-            jnp.arange(kinds * actions)[:, None] == state % kinds * actions + jnp.arange(actions)
-        ),
+        eqx.Partial(_features, kinds),
+        eqx.Partial(_draw, kinds, actions, copies),
+        eqx.Partial(_density, kinds, actions),
     )
     return simulator, bases

@@ -34,6 +34,10 @@ def _read(mdp: MDP, name: str, value: Any, axes: int) -> Array:
     return array
 
 
+def _read_point(mdp: MDP, point: Any) -> Point:
+    return Point(_read(mdp, "values", point[0], 1), _read(mdp, "occupancy", point[1], 2))
+
+
 def read_policies(mdp: MDP, policy: Any) -> Any:
     """Checked policies, with any leading axes."""
     policy = read_numbers("policy", policy)
@@ -67,10 +71,14 @@ def balance(mdp: MDP, occupancy: Any) -> Float[Array, " state"]:
     return _balance(mdp, _read(mdp, "occupancy", occupancy, 2))
 
 
+@compiled
+def _lagrangian(mdp: MDP, values: Array, occupancy: Table) -> Array:
+    return jnp.sum(values * mdp.initial) + jnp.sum(occupancy * _advantage(mdp, values))
+
+
 def lagrangian(mdp: MDP, values: Any, occupancy: Any) -> Float[Array, ""]:
     r"""$L(v, \mu) = p^\top v + \mu^\top a_v = r^\top \mu + b_\mu^\top v$."""
-    values, occupancy = _read(mdp, "values", values, 1), _read(mdp, "occupancy", occupancy, 2)
-    return jnp.sum(values * mdp.initial) + jnp.sum(occupancy * _advantage(mdp, values))
+    return _lagrangian(mdp, *_read_point(mdp, (values, occupancy)))
 
 
 def bifunction(mdp: MDP, point: Any, other: Any) -> Float[Array, ""]:
@@ -78,14 +86,18 @@ def bifunction(mdp: MDP, point: Any, other: Any) -> Float[Array, ""]:
     return lagrangian(mdp, other[0], point[1]) - lagrangian(mdp, point[0], other[1])
 
 
+@compiled
+def _residual(mdp: MDP, values: Array, occupancy: Table) -> Array:
+    upper = jnp.sum(values * mdp.initial) + _advantage(mdp, values).max()
+    stray = jnp.abs(_balance(mdp, occupancy)).sum() * mdp.width / 2
+    return upper - (jnp.sum(occupancy * mdp.rewards) - stray)
+
+
 def residual(mdp: MDP, point: Any, comparator: Any = None) -> Float[Array, ""]:
     r"""$r_{ep}(x; x') = -F(x, x')$, or without a `comparator` its largest value, $r_{ep}(x)$."""
     if comparator is not None:
         return bifunction(mdp, comparator, point)
-    values, occupancy = _read(mdp, "values", point[0], 1), _read(mdp, "occupancy", point[1], 2)
-    upper = jnp.sum(values * mdp.initial) + _advantage(mdp, values).max()
-    stray = jnp.abs(_balance(mdp, occupancy)).sum() * mdp.width / 2
-    return upper - (jnp.sum(occupancy * mdp.rewards) - stray)
+    return _residual(mdp, *_read_point(mdp, point))
 
 
 def certificate(mdp: MDP, point: Any) -> Float[Array, ""]:
@@ -117,13 +129,17 @@ def occupancy(mdp: MDP, policy: Any) -> Table:
     return _occupancy(mdp, read_policies(mdp, _read(mdp, "policy", policy, 2)))
 
 
+@compiled
+def _policy_of(occupancy: Table, greedy: bool) -> Table:
+    if greedy:
+        return jax.nn.one_hot(occupancy.argmax(axis=-1), occupancy.shape[-1], dtype=float)
+    mass = occupancy.sum(axis=-1, keepdims=True)
+    return jnp.where(mass == 0, 1 / occupancy.shape[-1], occupancy / nonzero(mass))
+
+
 def policy_of(occupancy: Any, *, greedy: bool = False) -> Table:
     r"""$\pi_\mu(a | s) \propto \mu(s, a)$, and uniform where a row is 0. Leading axes are kept.
 
     If `greedy`, it is rounded to each state's likeliest action, which can help or hurt.
     """
-    occupancy = jnp.asarray(as_floats(occupancy))
-    if greedy:
-        return jax.nn.one_hot(occupancy.argmax(axis=-1), occupancy.shape[-1], dtype=float)
-    mass = occupancy.sum(axis=-1, keepdims=True)
-    return jnp.where(mass == 0, 1 / occupancy.shape[-1], occupancy / nonzero(mass))
+    return _policy_of(jnp.asarray(as_floats(occupancy)), bool(greedy))

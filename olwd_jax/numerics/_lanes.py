@@ -69,7 +69,7 @@ class Program:
     """A function of one lane, traced once on `shapes` and then applied to lanes.
 
     With `rewrite`, its small matrix products become multiply-adds, and its draws lose their
-    loop. That pays for the short expressions of one round, and only costs compile time for long ones.
+    loop. That pays for the short expressions of one round, and costs compile time for long ones.
     """
 
     def __init__(self, function: Callable[..., Any], *shapes: PyTree, rewrite: bool) -> None:

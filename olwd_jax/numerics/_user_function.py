@@ -4,6 +4,7 @@ JAX tells functions apart by identity alone. It would give stale numbers for a f
 global or enclosing variables have changed, as they do in a loop or a notebook.
 """
 
+import dataclasses
 import dis
 import functools
 import hashlib
@@ -84,6 +85,8 @@ def _fingerprint(value: Any, seen: tuple[int, ...] = ()) -> Hashable:
         return value.__code__, of([read, cells, value.__defaults__, value.__kwdefaults__])
     if isinstance(value, functools.partial | eqx.Partial):
         return of([value.func, value.args, value.keywords])
+    if isinstance(value, eqx.Module) and _from_library(type(value)):
+        return type(value), of(getattr(value, field.name) for field in dataclasses.fields(value))
     if isinstance(value, jax.stages.Wrapped):  # The result of `jax.jit`, which has its own cache.
         return _Identity(value)
     return object()
