@@ -43,6 +43,8 @@ class Job(NamedTuple):
     most: float | None = None
     """The target for our seconds or, if there is a baseline, for our time over its time."""
     float64: bool = False
+    one_core: bool = False
+    """Its baseline takes minutes, and far longer on more cores."""
 
 
 def normal(*shape, seed=0):

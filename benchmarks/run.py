@@ -43,15 +43,20 @@ def score(job, found):
         return "missed" if job.most and found["ours"] > job.most else ""
     ratio = found["baseline"] / found["ours"]
     missed = 1 / ratio > job.most if job.most else ratio < (job.least or 0)
-    return f"{1 / ratio if job.most else ratio:.1f}{' (missed)' * missed}"
+    shown = 1 / ratio if job.most else ratio
+    return f"{shown:{'.2g' if shown < 1 else '.1f'}}{' (missed)' * missed}"
 
 
-def row(job, found):
+def row(job, found, places):
     unit = " s" if found[0]["baseline"] is None else ""
     target = f"≤ {job.most}{unit}" if job.most else job.least or ""
     ratios, times = [score(job, each) for each in found], [as_time(each["ours"]) for each in found]
     peak = max(each["peak"] for each in found)
-    return [job.name, target, *ratios, *times, f"{found[-1]['compile']:.1f} s", f"{peak:.1f} GB"]
+    blanks, costs = (
+        [""] * (places - len(found)),
+        [f"{found[-1]['compile']:.1f} s", f"{peak:.1f} GB"],
+    )
+    return [job.name, target, *ratios, *blanks, *times, *blanks, *costs]
 
 
 def show(cells):
@@ -79,7 +84,8 @@ def main():
     on_cpu, failures = device.strip() == "cpu", 0
     for section, listed in jobs.items():
         places = {"one core": {min(cores)}} if on_cpu and section not in UNPINNED else {}
-        places[f"{len(cores)} cores" if on_cpu else device.strip()] = cores
+        every = "one core" if len(cores) == 1 else f"{len(cores)} cores"
+        places[every if on_cpu else device.strip()] = cores
         names = enumerate(f"{section} {job.name}" for job in listed)
         chosen = [i for i, name in names if any(word in name for word in options.words or [""])]
         header = [f"{what}, {place}" for what in ("Ratio", "Ours") for place in places]
@@ -90,8 +96,9 @@ def main():
         for index in chosen:
             arguments = __file__, "--seed", options.seed, "--job", section, index
             try:
-                found = [json.loads(child(*arguments, cores=each)) for each in places.values()]
-                show(row(listed[index], found))
+                used = list(places.values())[: 1 if listed[index].one_core else None]
+                found = [json.loads(child(*arguments, cores=each)) for each in used]
+                show(row(listed[index], found, len(places)))
             except subprocess.CalledProcessError as error:
                 missing = error.returncode == NEEDS_EXTRA
                 failures += not missing

@@ -178,7 +178,12 @@ def jobs(random):
         Job("comparator, 4 states", partial(comparator, 4, 2), 10),
         Job("comparator, 6 states", partial(comparator, 6, 2), 1),
         Job("FTPL sweep, 32 × 900", partial(ftpl_sweep, 2, 1, seeds=32, horizon=900), 1),
-        Job("FTPL sweep, 256 × 10,000", partial(ftpl_sweep, 2, 1, seeds=256, horizon=10_000), 10),
+        Job(
+            "FTPL sweep, 256 × 10,000",
+            partial(ftpl_sweep, 2, 1, seeds=256, horizon=10_000),
+            10,
+            one_core=True,
+        ),
         Job("GPC sweep, 1,000 × 1,000", partial(gpc_sweep, seeds=1000, horizon=1000)),
         *_fresh(random),
     ]

@@ -41,9 +41,11 @@ def stored(array: Array) -> Array:
     """The same values, which XLA then computes once and not again for every row that reads them.
 
     Its CPU back end copies cheap operations into each consumer, even across an optimisation
-    barrier, but it does not copy a division. This one is by 1.
+    barrier, but it does not copy a division. This one is by a 1 that XLA cannot see through, and
+    LLVM after it can, so it costs nothing.
     """
-    return array / jnp.where(jnp.isnan(array), array, 1)
+    bits = lax.bitcast_convert_type(array, f"int{8 * array.dtype.itemsize}")
+    return array / ((bits | 1) & 1).astype(array.dtype)
 
 
 stored.defjvp(lambda primals, tangents: (stored(*primals), tangents[0]))
