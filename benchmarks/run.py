@@ -26,12 +26,14 @@ NEEDS_EXTRA = 3
 
 
 def child(*arguments, cores):
-    command = [sys.executable, *map(str, arguments)]
+    command, own = [sys.executable, *map(str, arguments)], os.sched_getaffinity(0)
     with tempfile.TemporaryDirectory() as cache:  # So that compiling starts cold.
-        environment = os.environ | {"XDG_CACHE_HOME": cache}
-        return subprocess.check_output(
-            command, env=environment, text=True, preexec_fn=lambda: os.sched_setaffinity(0, cores)
-        )
+        os.sched_setaffinity(0, cores)  # The child inherits it.
+        try:
+            environment = os.environ | {"XDG_CACHE_HOME": cache}
+            return subprocess.check_output(command, env=environment, text=True)
+        finally:
+            os.sched_setaffinity(0, own)
 
 
 def as_time(seconds):

@@ -122,6 +122,7 @@ def use_everything():
     policy = mdp.learn(forest, samples=60, preset="pairs").policy
     mdp.advantage(forest, mdp.values_of(forest, policy))
     mdp.balance(forest, mdp.occupancy(forest, policy))
+    mdp.lagrangian(forest, np.zeros(forest.states), policy / forest.states)
     for method in (mdp.learn, mdp.q_learning, mdp.plug_in):
         method(forest, samples=60)
     simulator, bases = mdp.inflated(forest, 2)

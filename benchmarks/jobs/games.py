@@ -108,12 +108,16 @@ def adversary(horizon):
 
 
 def robust(horizon):
-    """Both gains are judged by the baseline's adversary."""
+    """Each gain is judged by the worse of the two sides' adversaries."""
     problem, first = plant(), normal(4, horizon, STATES) / 10
 
-    def check(*gains):
-        theirs, ours = (plain_games.worst_moves(*PARTS, gain, first)[0] for gain in gains)
-        assert ours < 1.05 * theirs
+    def worst(gain):
+        options = {"horizon": horizon, "measure": "loss", "progress": False}
+        found = search.search_adversary(problem, olwd.learners.Fixed(gain), **options)
+        return max(found.value, plain_games.worst_moves(*PARTS, gain, first)[0])
+
+    def check(theirs, ours):
+        near(0.1)(worst(theirs), worst(ours))
 
     return Race(
         lambda: search.search_robust(problem, horizon=horizon, progress=False).policy,
